@@ -1,0 +1,3 @@
+from robustreg.cli import main
+
+main()

@@ -1,0 +1,71 @@
+"""The `robustreg` command."""
+
+import os
+import signal
+import sys
+import warnings
+
+import typer
+
+from robustreg.cli import compare, complexity, cov, fit, plan, predict, simulate
+from robustreg.cli.console import say
+from robustreg.errors import RobustregError
+
+app = typer.Typer(
+    help="Linear regression for the mean of heavy-tailed data, with a known covariance.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    fit.fit,
+    predict.predict,
+    cov.cov,
+    plan.plan,
+    complexity.complexity,
+    simulate.simulate,
+    compare.compare,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"robustreg {version('robustreg')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(False, "--version", callback=_print_version, help="Print the version."),
+) -> None:
+    pass
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are removed
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    warnings.showwarning = lambda message, *_, **__: say("note", str(message))
+    try:
+        try:
+            app()
+        finally:
+            sys.stdout.flush()
+    except (RobustregError, OSError, MemoryError) as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python flushes again as it exits
+        if isinstance(error, BrokenPipeError):
+            sys.exit(0)
+        say("error", _message(error))
+        sys.exit(2)
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "Out of memory. Use fewer columns, with --features or --drop."
+    if isinstance(error, OSError) and error.strerror:
+        where = f"{error.filename}: " if error.filename else ""
+        return f"{where}{error.strerror}. Check the path, its permissions, and the free space there and in TMPDIR."
+    return str(error)

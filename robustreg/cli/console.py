@@ -1,0 +1,63 @@
+"""Standard error: notes, warnings and progress."""
+
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import typer
+
+from robustreg.errors import Notice
+from robustreg.io.spelling import printable
+from robustreg.progress import listener
+
+PATIENCE = 0.7  # seconds of work before a progress bar appears
+
+
+def say(kind: str, message: str) -> None:
+    print(f"{kind}: {printable(message)}", file=sys.stderr)
+
+
+def emit(text: str) -> None:
+    """Writes a result. A reader that has seen enough, such as head, ends the command quietly."""
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise typer.Exit from None
+
+
+def warn(notices: Iterable[Notice]) -> None:
+    for notice in notices:
+        say(f"warning [{notice.code}]", notice.message)
+
+
+@contextmanager
+def progress_bar() -> Iterator[None]:
+    """Shows long work on a terminal, and nothing anywhere else."""
+    started = time.monotonic()
+    shown: dict[str, Any] = {}
+    with ExitStack() as stack:
+
+        def draw(label: str, done: int, total: int | None) -> None:
+            if not shown and time.monotonic() - started > PATIENCE:
+                shown["bar"] = stack.enter_context(_bar())
+            if shown:
+                if shown.get("step") != (label, total):
+                    for task in shown["bar"].task_ids:
+                        shown["bar"].remove_task(task)
+                    shown["step"], shown["task"] = (label, total), shown["bar"].add_task(label, total=total)
+                shown["bar"].update(shown["task"], completed=done)
+
+        stack.callback(listener.reset, listener.set(draw if sys.stderr.isatty() else None))
+        yield
+
+
+def _bar() -> Any:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    return Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)

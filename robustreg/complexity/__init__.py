@@ -1,0 +1,1 @@
+"""Gaussian widths, their fixed points, and the Rademacher averages that they replace."""

@@ -1,0 +1,54 @@
+"""The rows needed for a wanted error and confidence (Corollary 1.17)."""
+
+import math
+from dataclasses import dataclass
+
+from robustreg.complexity.fixed_points import Geometry
+from robustreg.means import confidence
+from robustreg.numerics import TINY, dots
+from robustreg.procedure import Solution
+from robustreg.trust.assumptions import whitened
+from robustreg.trust.prediction import honest_residuals
+
+MARGIN = 1.15  # for what normal theory leaves out: the choice among pilots, and heavy tails at a finite N
+
+
+@dataclass(frozen=True)
+class Plan:
+    rows: int
+    dimension: float  # (w(error) / error)^2: how many directions of T are free at this error
+    noise_rows: float  # those that the noise calls for
+    design_rows: float  # those needed even without noise
+
+
+def plan_rows(geometry: Geometry, error: float, delta: float, intercept: bool = True, unevenness: float = 1.0) -> Plan:
+    """The corollary's form, N_0 + c (sigma^2 / error^2 + 1) log(2 / delta), with constants from the Gaussian case.
+
+    There the squared error is sigma^2 / N times a chi-square with D degrees of freedom, whose 1 - exp(-L)
+    quantile is close to D + 2 sqrt(D L) + L. `unevenness` is the factor by which a noise level that varies
+    with the row raises the variance.
+    """
+    dimension = (geometry.width(error) / error) ** 2 + 0.5 + intercept  # E |g|^2 exceeds (E |g|)^2 by about a half
+    log_odds = math.log(1 / delta)
+    chi_square = dimension + 2 * math.sqrt(dimension * log_odds) + log_odds
+    noise_rows = MARGIN * unevenness * (geometry.sigma / error) ** 2 * chi_square
+    design_rows = 2 * (dimension + confidence(delta))
+    return Plan(math.ceil(noise_rows + design_rows), dimension, noise_rows, design_rows)
+
+
+def pilot_unevenness(solution: Solution, sigma: float) -> float:
+    """How far a pilot's sandwich variance exceeds sigma^2 a coefficient, raised by its own standard error."""
+    design, residuals = solution.design, honest_residuals(solution)
+    Z = whitened(solution, design.sample.X)
+    leverage = design.origin.intercept + dots(Z, Z)
+    terms = design.sample.w * design.effective_n / design.n * residuals**2 * leverage / (design.mass @ leverage + TINY)
+    mean = float(design.mass @ terms)
+    return max(1.0, (mean + math.sqrt(design.mass @ (terms - mean) ** 2 / design.effective_n)) / sigma**2)
+
+
+def corollary_rows(geometry: Geometry, error: float, kappa: float, delta: float) -> int:
+    """Corollary 1.17 with every constant 1: the N at which r* and lambda* are at most `error`, plus the confidence."""
+    ratio = geometry.sigma / error
+    entropy = min(geometry.log_volume(error), geometry.log_sudakov(error))
+    least = max((geometry.width(error) / error / kappa) ** 2, entropy / kappa) * max(1.0, ratio**2)
+    return math.ceil(least + (ratio**2 + 1) * confidence(delta))

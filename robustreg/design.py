@@ -1,0 +1,195 @@
+"""What two passes learn about the rows: exact second moments, and a sample that holds every influential row.
+
+A *point* is (level, t): it predicts y_centre + level + <x - centre, t>. Every later stage works on points, so that
+huge offsets cancel once, here.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from robustreg.numerics import ROUNDING, TINY, Array, dots, gram, spectrum
+from robustreg.rows import Chunk, Picked, Rows
+from robustreg.rows.census import ALL_ROWS
+from robustreg.rows.chunks import gather, lots
+
+SAMPLE_ROWS = 3_000
+SAMPLE_ROWS_A_COLUMN = 30  # the sample's curvature is then within about 20% of the truth
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where points are measured from."""
+
+    centre: Array
+    y_centre: float
+    intercept: bool
+    mean_weight: float = 1.0
+
+    def shift(self, chunk: Chunk) -> Chunk:
+        """The chunk with features (1, x - centre), and weights that average 1. With no intercept, the 1 is 0."""
+        X = np.empty((len(chunk), len(self.centre) + 1))
+        X[:, 0] = self.intercept
+        np.subtract(chunk.X, self.centre, out=X[:, 1:])
+        return Chunk(X, chunk.y - self.y_centre, chunk.w / self.mean_weight, chunk.ids, chunk.groups)
+
+    def adopt(self, points: Array, other: "Origin") -> Array:
+        """Points measured from `other`, measured from here."""
+        moved = points.copy()
+        moved[..., 0] += other.y_centre - self.y_centre + points[..., 1:] @ (self.centre - other.centre)
+        return moved
+
+    def intercept_of(self, point: Array) -> float:
+        return float(self.y_centre + point[0] - self.centre @ point[1:]) if self.intercept else 0.0
+
+
+@dataclass(frozen=True)
+class Axes:
+    """Coordinates in which the rows' second moment is the identity. With an intercept, the first is the level."""
+
+    basis: Array  # point = basis @ coordinates
+    eigenvalues: Array  # of the columns' correlation matrix, one for each slope
+    least_squares: Array  # in these coordinates
+    unidentified: Array  # marks the columns that others determine
+
+    @property
+    def slopes(self) -> slice:
+        return slice(len(self.least_squares) - len(self.eigenvalues), None)
+
+
+@dataclass(frozen=True)
+class Design:
+    rows: Rows
+    origin: Origin
+    n: int
+    effective_n: float  # (sum w)^2 / sum w^2
+    mean: Array
+    sample: Chunk  # shifted to the origin
+    counts: Array  # how many rows each row of the sample stands for
+    factor: Array  # pseudo-rows: the mean of any product of two residuals or predictions is its sum over these
+    factor_y: Array
+    axes: Axes | None  # None where there are too few rows to whiten
+
+    @property
+    def d(self) -> int:
+        return len(self.mean)
+
+    @property
+    def complete(self) -> bool:
+        return len(self.sample) == self.n
+
+    @cached_property
+    def mass(self) -> Array:
+        """Weights that turn a sum over the sample into a mean over the rows."""
+        return self.sample.w * self.counts / self.n
+
+    @cached_property
+    def variances(self) -> Array:
+        return np.einsum("ij,ij->j", self.factor, self.factor)[1:]
+
+    @cached_property
+    def rounding(self) -> float:
+        """Residuals of this size are rounding error."""
+        return ROUNDING * math.hypot(self.origin.y_centre, float(np.linalg.norm(self.factor_y))) + 1e-150
+
+    @cached_property
+    def informative(self) -> float:
+        """The number of rows outside the largest tie of the target. Clipping must leave most of them alone."""
+        y = self.sample.y
+        return float(self.counts[y != np.partition(y, len(y) // 2)[len(y) // 2]].sum()) + 1
+
+    def residuals(self, points: Array) -> Array:
+        return self.sample.y - points @ self.sample.X.T
+
+    def mean_residuals(self, points: Array) -> Array:
+        """The residuals on the pseudo-rows."""
+        return self.factor_y - points @ self.factor.T
+
+
+@dataclass(frozen=True)
+class Moments:
+    origin: Origin
+    n: int
+    effective_n: float
+    mean: Array
+    products: Array  # mean products of the features and, last, the target, about the origin
+
+
+def second_moments(rows: Rows, uniform: Chunk, intercept: bool) -> Moments:
+    """One pass, about the medians of `uniform`, a sample of the rows, so that no digits go on a column's offset."""
+    near = _near_origin(uniform, intercept)
+    n, squared_weights, sums = rows.fold(partial(_moments, near), "Summing products")
+    weight, means = sums[0, 0], sums[0, 1:] / sums[0, 0]
+    shift = means * intercept
+    origin = Origin(near.centre + shift[:-1], near.y_centre + shift[-1], intercept, weight / n)
+    products = sums[1:, 1:] / weight - np.outer(shift, shift)
+    return Moments(origin, n, weight**2 / squared_weights, near.centre + means[:-1], products)
+
+
+def survey(rows: Rows, uniform: Chunk, intercept: bool, seed: int) -> Design:
+    """The design of a table with more rows than columns."""
+    first = second_moments(rows, uniform, intercept)
+    origin, n, moments = first.origin, first.n, first.products
+    axes, factor = _whiten(moments[:-1, :-1], moments[:-1, -1], intercept)
+    rough_risk = max(moments[-1, -1] - axes.least_squares @ axes.least_squares, ROUNDING * moments[-1, -1], TINY)
+    wanted = max(SAMPLE_ROWS, SAMPLE_ROWS_A_COLUMN * rows.width)
+    share = math.inf if n <= max(ALL_ROWS, 1.5 * wanted) else wanted / n
+    pull, risk, picked = rows.fold(partial(_pick, origin, axes, rough_risk, share, seed), "Sampling rows")
+    step = pull / n  # one round of refinement recovers the digits that squaring the columns lost
+    axes = replace(axes, least_squares=axes.least_squares + step)
+    *sample, counts = picked.arrays()
+    factor = np.vstack([factor, np.zeros(rows.width + 1)])
+    factor_y = np.append(axes.least_squares, math.sqrt(max(risk / n - step @ step, 0.0)))
+    return Design(rows, origin, n, first.effective_n, first.mean, Chunk(*sample), counts, factor, factor_y, axes)
+
+
+def survey_wide(rows: Rows, intercept: bool) -> Design:
+    """The design of a table with about as many columns as rows, or more. The rows are their own summary."""
+    chunk = gather(rows)
+    n, mass = len(chunk), chunk.w / chunk.w.sum()
+    mean = chunk.X[0] + mass @ (chunk.X - chunk.X[0])  # exact for a constant column
+    origin = Origin(mean * intercept, float(mass @ chunk.y) * intercept, intercept, float(chunk.w.mean()))
+    sample, roots = origin.shift(chunk), np.sqrt(mass)
+    factor = sample.X * roots[:, None]
+    return Design(rows, origin, n, 1 / (mass @ mass), mean, sample, np.ones(n), factor, sample.y * roots, None)
+
+
+def _near_origin(uniform: Chunk, intercept: bool) -> Origin:
+    middle = len(uniform) // 2
+    centre, y_centre = np.partition(uniform.X, middle, axis=0)[middle], np.partition(uniform.y, middle)[middle]
+    return Origin(centre * intercept, y_centre * intercept, intercept)
+
+
+def _moments(near: Origin, chunk: Chunk) -> tuple[Any, ...]:
+    table = np.empty((len(chunk), chunk.X.shape[1] + 2))
+    table[:, 0], table[:, -1] = 1.0, chunk.y - near.y_centre
+    np.subtract(chunk.X, near.centre, out=table[:, 1:-1])
+    return len(chunk), chunk.w @ chunk.w, gram(table, chunk.w)
+
+
+def _whiten(covariance: Array, cross: Array, intercept: bool) -> tuple[Axes, Array]:
+    scales, values, vectors = spectrum(covariance)
+    first = int(intercept)
+    basis, factor = np.zeros((2, len(scales) + 1, first + len(values)))
+    basis[0, :first] = factor[0, :first] = 1.0
+    basis[1:, first:] = vectors / np.sqrt(values) / scales[:, None]
+    factor[1:, first:] = vectors * np.sqrt(values) * scales[:, None]
+    return Axes(basis, values, cross @ basis[1:], dots(vectors, vectors) < 1 - 1e-6), factor.T
+
+
+def _pick(origin: Origin, axes: Axes, risk: float, share: float, seed: int, chunk: Chunk) -> tuple[Any, ...]:
+    """Takes each row with a chance that grows with its leverage and its pull, so extreme rows are always taken."""
+    chunk = origin.shift(chunk)
+    residuals = chunk.y - chunk.X @ (axes.basis @ axes.least_squares)
+    pulls = chunk.w * residuals
+    sums = (pulls @ chunk.X) @ axes.basis, pulls @ residuals
+    if share == math.inf:
+        return *sums, Picked(*chunk.columns(), np.ones(len(chunk)))
+    Z = chunk.X @ axes.basis
+    leverage = dots(Z, Z) / max(Z.shape[1], 1)
+    chance = np.minimum(share / 3 * (1 + leverage * (chunk.w + pulls**2 / risk)), 1.0)
+    taken = np.flatnonzero(lots(chunk.ids, seed + 1) < chance)
+    return *sums, Picked(*chunk[taken].columns(), 1 / chance[taken])

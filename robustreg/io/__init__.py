@@ -1,0 +1,1 @@
+"""Data files, covariance files and saved models."""

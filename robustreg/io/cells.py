@@ -1,0 +1,111 @@
+"""Turns a column of cells into numbers or into levels, and refuses one that is neither."""
+
+import numpy as np
+import polars as pl
+
+from robustreg.errors import InputError
+from robustreg.io.spelling import DATE, MISSING, TRUTH, WITH_UNIT, number_pattern, tidy
+from robustreg.io.tables import Batch
+from robustreg.numerics import Array
+
+FEW_LEVELS = 12  # so few distinct values are levels, whatever they look like
+
+
+def numbers(batch: Batch, name: str, na: tuple[str, ...]) -> Array:
+    """Floats, with NaN for a gap."""
+    cells = batch.frame[name]
+    if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
+        values = cells.cast(pl.Float64)
+        if sentinels := pl.Series(na, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls().to_list():
+            values = values.replace(sentinels, [None] * len(sentinels))
+    else:
+        cells = _text(cells)
+        values, stray = _parsed(cells, batch.decimal, na)
+        if stray.any():
+            row = stray.arg_true()[0]
+            hint = (
+                "--decimal" if cells[row].strip("+-0123456789.,") == "" else f"--na {cells[row]!r} if it means missing"
+            )
+            raise InputError(
+                f"{batch.locate(row)}, column {name}: {cells[row]!r} is not a number. Correct it, or pass {hint}; "
+                f"if the column holds labels, pass --categorical {name}."
+            )
+    if values.is_infinite().any():
+        row = values.is_infinite().arg_true()[0]
+        raise InputError(f"{batch.locate(row)}, column {name}: {cells[row]} is infinite. Correct it or blank it.")
+    return values.to_numpy()
+
+
+def levels(batch: Batch, name: str, na: tuple[str, ...]) -> tuple[Array, list[str]]:
+    """Each row's position among the spellings, NaN for a blank; and the spellings."""
+    cells = batch.frame[name]
+    cells = _text(cells.fill_nan(None) if cells.dtype.is_float() else cells)
+    distinct = cells.drop_nulls().unique(maintain_order=True)
+    spellings = [tidy(cell) for cell in distinct]
+    codes = [np.nan if spelling == "" or spelling in na else float(k) for k, spelling in enumerate(spellings)]
+    return cells.replace_strict(distinct, codes, default=np.nan, return_dtype=pl.Float64).to_numpy(), spellings
+
+
+def holds_levels(batch: Batch, name: str, na: tuple[str, ...]) -> bool:
+    """Whether a column is text. One that is mostly numbers is numeric, so that a stray word in it is an error."""
+    cells = batch.frame[name]
+    if cells.dtype.is_numeric() or cells.dtype == pl.Null:
+        return False
+    if cells.dtype in (pl.Boolean, pl.Categorical, pl.Enum):
+        return True
+    cells = _text(cells)
+    values, stray = _parsed(cells, batch.decimal, na)
+    words, figures = cells.filter(stray), cells.filter(values.is_not_null() & values.is_not_nan())
+    if len(words) <= len(figures) or words.n_unique() < figures.n_unique():
+        return False
+    distinct = words.unique()
+    if distinct.str.contains(DATE).mean() > 0.5:  # type: ignore[operator]
+        raise _not_a_feature(name, f"dates, such as {words[0]!r}")
+    if len(distinct) > FEW_LEVELS and distinct.str.contains(WITH_UNIT).all():
+        raise InputError(
+            f"Column {name} holds numbers with a unit, such as {words[0]!r}. Save it as plain numbers, or pass "
+            f"--drop {name} or --categorical {name}."
+        )
+    if len(distinct) > max(FEW_LEVELS, len(words) / 2) or 3 < len(distinct) == len(words):
+        raise _not_a_feature(name, f"identifiers or free text: {len(distinct):,} values in {len(words):,} rows")
+    return True
+
+
+def truth_values(batch: Batch, name: str) -> Batch:
+    """The batch with true and false in that column as 1 and 0."""
+    cells = batch.frame[name]
+    if cells.dtype != pl.String or not (lowered := _text(cells).str.to_lowercase()).is_in([*TRUTH, *MISSING]).all():
+        return batch
+    frame = batch.frame.with_columns(lowered.replace_strict(TRUTH, default=None, return_dtype=pl.Float64))
+    return Batch(frame, batch.locate, batch.decimal)
+
+
+def _text(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
+        raise InputError(f"Column {cells.name} has the type {cells.dtype}. Leave it out with --drop {cells.name}.")
+    return cells.cast(pl.String).str.strip_chars().str.strip_chars('"')
+
+
+def _parsed(cells: pl.Series, decimal: str, na: tuple[str, ...]) -> tuple[pl.Series, pl.Series]:
+    """The values, and a mask of the cells that are neither a number nor a gap."""
+    cells = cells.set(cells.is_in(list(na)).fill_null(False), None) if na else cells
+    swapped = cells if decimal == "." else cells.str.replace_many([".", ","], [",", "."])
+    values = swapped.cast(pl.Float64, strict=False)
+    odd = (values.is_null() & cells.is_not_null()).arg_true()
+    stray = pl.zeros(len(cells), pl.Boolean, eager=True)
+    if len(odd):
+        rest = swapped.gather(odd)
+        valid = rest.str.contains(number_pattern("."))
+        plain = rest.str.replace("[(\N{MINUS SIGN}]", "-").str.replace_all(r"[^0-9eE.+\-]", "")
+        values = values.scatter(odd, plain.cast(pl.Float64, strict=False).set(~valid, None))
+        stray = stray.scatter(
+            odd, values.gather(odd).is_null() & ~cells.gather(odd).str.to_lowercase().is_in(list(MISSING))
+        )
+    return values, stray
+
+
+def _not_a_feature(name: str, what: str) -> InputError:
+    return InputError(
+        f"Column {name} holds {what}. Leave it out with --drop {name}, or pass --categorical {name} to give each value "
+        "a coefficient."
+    )

@@ -1,0 +1,169 @@
+"""Settles a text table's separator, header and decimal mark from its first lines."""
+
+import csv
+import io
+import itertools
+from collections import Counter
+from dataclasses import dataclass
+
+from robustreg.errors import InputError, listing
+from robustreg.io.spelling import COMMA_NUMBER, POINT_NUMBER, is_number, is_word, tidy
+
+SEPARATORS = ("\t", ";", ",", "|", " ")  # a tie goes to the earlier, since commas also turn up inside cells
+SAMPLE_LINES = 200
+SAMPLE_CELLS = 20_000
+MOST_COLUMNS = 20_000
+INDEX_NAMES = ("", "Unnamed: 0", "__index_level_0__")
+
+csv.field_size_limit(2**30)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    separator: str | None = None
+    decimal: str | None = None
+    header: bool | None = None
+    skip: int | None = None
+    encoding: str = "utf-8"
+    na: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    names: list[str]  # one for each field; "" for an index or an empty column
+    first_line: int  # of the data, from 0
+    sample: list[list[str]]  # the first data rows
+    has_header: bool
+
+
+def sniff(head: str, options: ReadOptions, label: str) -> Dialect:
+    separator = options.separator or max(SEPARATORS, key=lambda mark: _fitness(head, mark, options.skip or 0))
+    records = _records(head, separator, options.skip or 0)
+    if not records:
+        raise InputError(f"{label} is empty. Give a table with a row for each observation.")
+    width = _usual_width(records)
+    if width > MOST_COLUMNS:
+        raise InputError(f"{label} has {width:,} columns, and the limit is {MOST_COLUMNS:,}. Is it transposed?")
+    filled = sum(any(cells[j] for _, _, cells in records if len(cells) == width) for j in range(width))
+    if options.skip is None:
+        records = list(itertools.dropwhile(lambda record: _is_title(record[2], width, filled), records)) or records
+    (start, end, first), body = records[0], [cells for _, _, cells in records[1:]]
+    has_header = _is_header(first, body, label, start) if options.header is None else options.header
+    if not has_header:
+        names = [f"x{j + 1}" if any(row[j] for row in [first, *body] if len(row) > j) else "" for j in range(width)]
+        return Dialect(separator, names, start, [first, *body], False)
+    return Dialect(separator, _names(first, body, width, label), end, body, True)
+
+
+def decimal_mark(dialect: Dialect, columns: list[str], label: str) -> str:
+    """The mark under which more of the cells are numbers. Where all fit both, as 1,234 does, convention decides."""
+    wanted, votes, unclear = set(columns), {".": 0, ",": 0}, []
+    for name, cells in zip(dialect.names, itertools.zip_longest(*dialect.sample, fillvalue="")):
+        for cell in cells if name in wanted else ():
+            point, comma = bool(POINT_NUMBER.match(cell)), bool(COMMA_NUMBER.match(cell))
+            if point != comma:
+                votes["." if point else ","] += 1
+            elif point and (("," in cell and dialect.separator != ",") or ("." in cell and dialect.separator == ";")):
+                unclear.append((name, cell))
+    if unclear and not any(votes.values()):
+        name, cell = unclear[0]
+        raise InputError(
+            f"{label}, column {name}: {cell} could have a decimal mark or a thousands separator, and no other cell "
+            "tells. Pass --decimal . or --decimal , to say which is the decimal mark."
+        )
+    return max(votes, key=votes.__getitem__)
+
+
+def _records(head: str, separator: str, skip: int) -> list[tuple[int, int, list[str]]]:
+    """(first line, line after the last, cells) of the first rows that are not blank."""
+    reader = csv.reader(io.StringIO(head, newline="\n"), delimiter=separator, skipinitialspace=separator != " ")
+    records, start, cells = [], 0, 0
+    for row in reader:
+        if start >= skip and any(cell.strip() for cell in row):
+            records.append((start, reader.line_num, [cell.strip() for cell in row]))
+            cells += len(row)
+        start = reader.line_num
+        if len(records) >= SAMPLE_LINES or (cells > SAMPLE_CELLS and len(records) > 20):
+            break
+    return records
+
+
+def _usual_width(records: list[tuple[int, int, list[str]]]) -> int:
+    counts = Counter(len(cells) for _, _, cells in records)
+    return max(counts, key=lambda width: (counts[width] * (3 if width > 1 else 1), width))
+
+
+def _fitness(head: str, separator: str, skip: int) -> tuple[bool, float]:
+    """Whether the separator gives a table with numbers in it, and what share of the lines have one width."""
+    records = _records(head[:200_000], separator, skip)[:50] if separator in head else []
+    if not records or (width := _usual_width(records)) == 1:
+        return False, 0.5 if separator == "," else 0.0
+    rows = [cells for _, _, cells in records if len(cells) == width]
+    numbers = any(is_number(cell) for cell in rows[-1])
+    return numbers and (separator != " " or not any(mark in "".join(rows[-1]) for mark in ",;\t")), len(rows) / len(
+        records
+    ) * (separator != " ")
+
+
+def _is_title(cells: list[str], width: int, filled: int) -> bool:
+    """A line above the table: mostly empty, or too short. A line that opens with a number is data."""
+    words = [cell for cell in cells if cell]
+    if is_number(words[0]) and len(cells) == width:
+        return False
+    unnamed_index = len(cells) == width and not cells[0]
+    return len(words) + unnamed_index <= filled / 2 or len(cells) < filled - 1 or words[0].lower().startswith("sep=")
+
+
+def _is_header(first: list[str], body: list[list[str]], label: str, line: int) -> bool:
+    columns = list(zip(*(row[-len(first) :] for row in body if len(row) >= len(first))))
+    numeric = [sum(map(is_number, cells)) > sum(map(is_word, cells)) for cells in columns]
+    tops = [cell for cell, is_numeric in zip(first, numeric) if is_numeric and cell]
+    if not any(map(is_number, tops)):
+        return True
+    if any(map(is_word, tops)):
+        if sum(map(is_word, tops)) == 1 < len(tops) - 1 and any("." in cell for cell in tops if is_number(cell)):
+            raise _unclear_header(label, line, first)
+        return True
+    counting = all(map(str.isdigit, tops)) and all(int(b) == int(a) + 1 for a, b in itertools.pairwise(tops))
+    if not counting or len(tops) < 2:
+        return False
+    if all(
+        cell.isdigit() for row in body for cell in row if is_number(cell)
+    ):  # numbered columns, or data like any other
+        raise _unclear_header(label, line, first)
+    return True
+
+
+def _unclear_header(label: str, line: int, cells: list[str]) -> InputError:
+    return InputError(
+        f"{label}, line {line + 1}: {listing(cells)} could be names or data. Pass --header or --no-header."
+    )
+
+
+def _names(header: list[str], body: list[list[str]], width: int, label: str) -> list[str]:
+    names = [tidy(name) for name in [header[0].removeprefix("# "), *header[1:]]]
+    rows = [row for row in body if len(row) == width]
+    while len(names) > width and not names[-1]:
+        names.pop()
+    if len(names) == width - 1 and len(rows) == len(body):
+        firsts = [row[0] for row in rows]
+        if not any(row[-1] for row in rows):  # a separator ends each row
+            names.append("")
+        elif len(set(firsts)) == len(firsts) and (all(map(is_word, firsts)) or _counts_up(firsts)):  # R's row names
+            names.insert(0, "")
+    names = ["" if name in INDEX_NAMES else name for name in names]
+    for j, name in enumerate(names):
+        cells = [row[j] for row in rows if j < width and row[j]]
+        is_index = not any(names[:j]) and (
+            all(map(str.isdigit, cells)) or not all(map(is_number, cells)) or _counts_up(cells)
+        )
+        if not name and cells and not is_index:
+            raise InputError(f"{label}: column {j + 1} has values but no name. Name it in the header, or remove it.")
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise InputError(f"{label} has more than one column named {listing(repeated)}. Give each its own name.")
+    return names
+
+
+def _counts_up(cells: list[str]) -> bool:
+    return all(map(str.isdigit, cells)) and all(int(a) < int(b) for a, b in itertools.pairwise(cells))

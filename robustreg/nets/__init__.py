@@ -1,0 +1,1 @@
+"""Finite sets of candidates in T, for the tournament to judge."""

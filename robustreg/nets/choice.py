@@ -1,0 +1,131 @@
+"""The point of the pilots' hull with the least estimated risk.
+
+Since the anchor a is nearly unbiased, |b - a|^2 - 2 cov(a, a - b) estimates the risk of b up to a constant (Stein).
+The multiple 2 is raised where the robust pilots agree with each other, which they do only if their assumptions hold.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from robustreg.design import Design
+from robustreg.means import clipping_level
+from robustreg.nets.frames import Frame
+from robustreg.nets.pilots import Fleet, Pilot, clip_budget
+from robustreg.nets.scores import Learned
+from robustreg.numerics import TINY, Array, dots, gram, nonnegative_minimum
+from robustreg.settings import Settings
+
+LEVEL_BUDGET = 3.0  # rows clipped in the one-dimensional mean that gives the level
+AGREEING = 2.0  # standard deviations of a squared gap within which two pilots agree
+LENIENT, STRICT = 3.0, -0.4  # deviations added to Stein's multiple, with and without agreement
+SYMMETRIC, CENTRED = 3.0, 4.0  # squared t-statistics past which the efficient centre fades out
+
+
+@dataclass(frozen=True)
+class Blend:
+    """Vectors are offsets from least squares, on the design's axes."""
+
+    coef: Array
+    anchor: Array
+    weights: Array  # of each pilot, in the slopes
+    agreement: float  # 1 where the robust pilots agree, falling to 0
+    symmetry: float  # the weight of the efficient centre, in the level
+    centre_pilot: int
+    level_limit: float  # where weight x residual is clipped in the level
+    covariance: Array  # of the slopes, roughly
+    anchor_variance: float  # summed over the slopes
+    anchor_covariance: float  # with the blend, summed likewise
+
+
+def blend_pilots(fleet: Fleet, design: Design, settings: Settings) -> Blend:
+    plain, slopes, offsets = fleet.frames[0], fleet.lens.axes.slopes, fleet.offsets()
+    scores = np.array([_influence(pilot, fleet.frames[pilot.weighted]) for pilot in fleet.pilots])
+    reaches = [frame.reach[:, slopes] for frame in fleet.frames]
+    overlaps = [plain.spread * dots(reaches[0], reach) for reach in reaches]
+    with_anchor = np.array([overlaps[each.weighted] @ (scores[0] * own) for each, own in zip(fleet.pilots, scores)])
+    p, index = max(reaches[0].shape[1], 1), {pilot.name: k for k, pilot in enumerate(fleet.pilots)}
+    agreement, symmetry = 0.0, 0.0
+    if "score" in index:
+        gap, change = offsets[index["huber"]] - offsets[index["score"]], scores[index["huber"]] - scores[index["score"]]
+        terms = overlaps[0] * change**2
+        agreement = _fade(gap[slopes] @ gap[slopes], terms.sum() * (1 + AGREEING * _wobble(terms, p)), 4)
+        symmetry = _fade(gap[0] ** 2, SYMMETRIC * (plain.spread @ change**2), 3)
+    multiple = 1 + (LENIENT * agreement + STRICT * (1 - agreement)) * _wobble(overlaps[0] * scores[0] ** 2, p)
+    allowed = np.array([settings.uses(pilot.name) for pilot in fleet.pilots])
+    weights, gains = np.zeros(len(allowed)), multiple * (with_anchor[0] - with_anchor)
+    weights[allowed] = _least_risk((offsets[0] - offsets)[allowed, slopes], gains[allowed])
+    coef, anchor, limit = weights @ offsets, offsets[0].copy(), math.inf
+    centre = max([0, *(k for k in np.flatnonzero(allowed) if _is_odd(fleet.pilots[k]))])
+    if design.origin.intercept and fleet.pilots[0].name == "anchor":
+        coef[0] = 0.0
+        residuals = plain.y - plain.Z @ coef
+        anchor[0], limit = _level(plain, residuals, clip_budget(design, settings, LEVEL_BUDGET))
+        own = np.clip(residuals - anchor[0], -limit / plain.w, limit / plain.w)
+        change = own - scores[centre] * fleet.frames[fleet.pilots[centre].weighted].reach[:, 0]
+        noise, gap = plain.spread @ change**2 + TINY, offsets[centre, 0] - anchor[0]
+        symmetry *= (
+            _fade(gap**2, CENTRED * noise, 3) * np.clip(plain.spread @ (own * change) / noise, 0, 1) * (centre > 0)
+        )
+        coef[0] = anchor[0] + symmetry * gap
+    else:
+        symmetry = 0.0
+    covariance = _covariance(fleet, reaches, weights[:, None] * scores)
+    return Blend(
+        coef, anchor, weights, agreement, symmetry, centre, limit, covariance, with_anchor[0], weights @ with_anchor
+    )
+
+
+def _is_odd(pilot: Pilot) -> bool:
+    return isinstance(pilot.score, Learned) and pilot.score.odd
+
+
+def _influence(pilot: Pilot, frame: Frame) -> Array:
+    """Row i moves the pilot by w_i / N times this times its reach. The hat value undoes a row's pull on its own fit."""
+    residuals = frame.y - frame.Z @ pilot.coef
+    values, slopes = pilot.score.with_slopes(frame, residuals)
+    return values / (max(frame.mass @ slopes, 0.1) * np.sqrt(1 - frame.hat * np.minimum(slopes, 1.0)))
+
+
+def _covariance(fleet: Fleet, reaches: list[Array], shares: Array) -> Array:
+    weighted = np.array([pilot.weighted for pilot in fleet.pilots])
+    influence = reaches[0] * shares[~weighted].sum(0)[:, None]
+    if shares[weighted].any():
+        influence += reaches[1] * shares[weighted].sum(0)[:, None]
+    return gram(influence, fleet.frames[0].spread)
+
+
+def _wobble(terms: Array, p: int) -> float:
+    """The relative deviation of a squared length in p dimensions, whose variance is the sum of `terms`."""
+    shares = terms / (terms.sum() + TINY)
+    return math.sqrt(2 * min(1 / p + shares @ shares, 1.0))
+
+
+def _fade(statistic: float, threshold: float, power: int) -> float:
+    return 1.0 if statistic <= threshold else (threshold / statistic) ** power
+
+
+def _least_risk(gaps: Array, gains: Array) -> Array:
+    """Convex weights that minimise |weights @ gaps|^2 - 2 weights @ gains. The first row is the anchor's: zero."""
+    if gains.max() <= 0:
+        return np.eye(len(gains))[0]
+    products, stiffness = gaps @ gaps.T / gains.max(), 1e5
+    products += np.diag(1e-6 + 1e-9 * np.diag(products))
+    weights = nonnegative_minimum(products + stiffness, gains / gains.max() + stiffness)
+    return weights / weights.sum()
+
+
+def _level(frame: Frame, residuals: Array, budget: float) -> tuple[float, float]:
+    """The clipped mean of residuals whose plain mean over all rows is 0, and the limit that clips them."""
+    level, limit = 0.0, math.inf
+    for _ in range(8 if budget > 1 else 0):
+        pulls = frame.w * (residuals - level)
+        limit = clipping_level(np.abs(pulls), np.asarray(frame.counts), budget)
+        before, level = (
+            level,
+            float(frame.counts * (np.clip(pulls, -limit, limit) - pulls) @ np.ones(len(pulls))) / frame.n,
+        )
+        if abs(level - before) < 0.1 * limit / frame.n:
+            break
+    return level, limit

@@ -1,0 +1,149 @@
+"""The distance oracle d(u, v)^2 = <A (u - v), u - v> (Example 1.18), and how far A can be trusted."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robustreg.design import Axes, Design
+from robustreg.errors import InputError
+from robustreg.means import clipping_level, confidence
+from robustreg.numerics import TINY, Array, deviations, dots, gram
+
+ROUNDED = 1e-3  # a correlation may be off by this much from being stored with few digits
+CONTRADICTION = 100.0  # no sampling accident changes a light-tailed column's variance by this factor
+LIGHT_KURTOSIS = 10.0
+STARVED_SHARE = 0.25  # this share of directions may lack rare events before A counts as too large
+LARGEST_ETA = 1e3
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The rows against A, along the axes that make both diagonal."""
+
+    directions: Array  # columns, in the design's whitened slopes
+    ratios: Array  # the rows' variance over A's, ascending
+    noise: float  # the sum of (ratio - 1)^2 that sampling alone would give
+
+
+@dataclass(frozen=True)
+class DistanceOracle:
+    matrix: Array
+    eta: float
+    source: str  # "given" or "estimated"
+    comparison: Comparison | None = None
+
+    def distances(self, gaps: Array) -> Array:
+        """The length of each row of `gaps`, a difference of two points."""
+        return np.sqrt(gaps[:, 0] ** 2 + np.maximum(dots(gaps[:, 1:] @ self.matrix, gaps[:, 1:]), 0.0))
+
+
+def checked_matrix(values: ArrayLike, size: int | None, option: str = "--cov") -> Array:
+    """`values` as a symmetric positive semi-definite matrix, allowing for rounding."""
+    matrix = np.atleast_2d(np.asarray(values, dtype=float))
+    size = len(matrix) if size is None else size
+    if matrix.shape != (size, size) or size == 0:
+        raise InputError(
+            f"{option} is {' x '.join(map(str, matrix.shape))}, but there are {size} features. Give a {size} x {size} "
+            "matrix without the target or the intercept, or label its columns."
+        )
+    if not np.isfinite(matrix).all():
+        raise InputError(f"{option} has a missing or infinite entry. Compute it from complete rows.")
+    scales = deviations(np.abs(np.diag(matrix)))
+    units = np.outer(scales, scales)
+    unit = matrix / units
+    lopsided = np.abs(unit - unit.T)
+    if lopsided.max() > ROUNDED:
+        i, j = np.unravel_index(lopsided.argmax(), unit.shape)
+        raise InputError(
+            f"{option} is not symmetric: entry ({i + 1}, {j + 1}) is {matrix[i, j]:g} but ({j + 1}, {i + 1}) is "
+            f"{matrix[j, i]:g}. Give the whole matrix, not a triangle or a factor."
+        )
+    unit = (unit + unit.T) / 2
+    try:
+        np.linalg.cholesky(unit + 1e-12 * np.eye(size))
+    except np.linalg.LinAlgError:
+        eigenvalues, vectors = np.linalg.eigh(unit)
+        if eigenvalues[0] < -ROUNDED * math.sqrt(size):
+            raise InputError(
+                f"{option} is not positive semi-definite: scaled to a unit diagonal, it has the eigenvalue "
+                f"{eigenvalues[0]:.3g}. Compute all its entries from the same rows."
+            ) from None
+        unit = (vectors * np.maximum(eigenvalues, 0.0)) @ vectors.T
+    return unit * units
+
+
+def make_oracle(design: Design, cov: Array | None, eta: float | None, names: Sequence[str]) -> DistanceOracle:
+    if cov is None:
+        return DistanceOracle(_estimate(design), eta or 1.0, "estimated")
+    if not design.origin.intercept:
+        cov = cov + np.outer(design.mean, design.mean)
+    kurtosis = _kurtosis(design.sample.X[:, 1:] / deviations(design.variances), design.mass)
+    ratios = design.variances / np.maximum(np.diag(cov), 1e-30 * design.variances + TINY)
+    if eta is None:
+        _refuse_contradiction(design, cov, ratios, kurtosis, names)
+    if design.axes is None or not len(design.axes.eigenvalues):
+        varying, n = design.variances > 0, design.effective_n
+        spread = math.log(2 * design.d) * float(np.median(kurtosis)) / (2 * n)
+        return DistanceOracle(cov, eta or _unexplained(ratios[varying], kurtosis[varying], spread, n), "given")
+    comparison, measured = _compare(design, design.axes, cov)
+    return DistanceOracle(cov, eta or measured, "given", comparison)
+
+
+def _estimate(design: Design) -> Array:
+    """The rows' covariance with the few most distant rows pulled in; in a wide table, shrunk to its diagonal."""
+    X = design.sample.X[:, 1:]
+    whitened = design.sample.X @ design.axes.basis if design.axes else X / deviations(design.variances)
+    sizes = design.sample.w * dots(whitened, whitened)
+    level = clipping_level(sizes, design.counts, min(confidence(0.05), design.n / 10))
+    far = sizes > level
+    matrix = design.factor[:, 1:].T @ design.factor[:, 1:]
+    if far.any():
+        matrix -= gram(X[far], design.sample.w[far] / design.n * (1 - level / sizes[far]))
+    if design.axes is None:
+        diagonal = np.diag(matrix).copy()
+        matrix *= design.n / (design.n + design.d)
+        np.fill_diagonal(matrix, diagonal)
+    return matrix
+
+
+def _kurtosis(standardised: Array, mass: Array) -> Array:
+    return mass @ np.square(np.square(standardised))
+
+
+def _refuse_contradiction(design: Design, cov: Array, ratios: Array, kurtosis: Array, names: Sequence[str]) -> None:
+    light = (design.variances > 0) & (kurtosis < min(LIGHT_KURTOSIS, design.effective_n / 2))
+    off = np.where(light, np.maximum(ratios, 1 / np.maximum(ratios, TINY)), 1.0)
+    if off.max() > CONTRADICTION:
+        j = off.argmax()
+        raise InputError(
+            f"--cov contradicts the rows: it gives column {names[j]} a variance of {cov[j, j]:.4g}, but the rows show "
+            f"{design.variances[j]:.4g}. Check its units and order, and that it is not a correlation matrix; "
+            "or pass --eta to use it anyway."
+        )
+
+
+def _compare(design: Design, axes: Axes, cov: Array) -> tuple[Comparison, float]:
+    basis = axes.basis[1:, axes.slopes]
+    stated, directions = np.linalg.eigh(basis.T @ cov @ basis)
+    ratios, directions = 1 / np.maximum(stated[::-1], LARGEST_ETA**-2), directions[:, ::-1]
+    Z = design.sample.X[:, 1:] @ (basis @ directions)
+    noise = float(design.mass @ dots(Z, Z) ** 2) / design.effective_n
+    eta = _unexplained(ratios, _kurtosis(Z, design.mass), noise / len(ratios), design.effective_n)
+    return Comparison(directions, ratios, noise), eta
+
+
+def _unexplained(ratios: Array, kurtosis: Array, spread: float, n: float) -> float:
+    """The least eta that explains the ratios, once sampling has explained all it can.
+
+    Sampling spreads them over (1 +- sqrt(spread))^2. One may be high because a few rows carry it, and a few may be
+    low because their rare events have not been seen.
+    """
+    if not len(ratios):
+        return 1.0
+    width = min(1.25 * math.sqrt(spread), 0.9)
+    too_small = np.max(ratios * (1 - 2 * np.sqrt(kurtosis / n))) / (1 + width) ** 2
+    too_large = (1 - width) ** 2 / np.sort(ratios)[int(STARVED_SHARE * len(ratios))]
+    return min(math.sqrt(max(1.0, too_small, too_large)), LARGEST_ETA)

@@ -1,0 +1,156 @@
+"""The report: one self-contained HTML page."""
+
+import base64
+import io
+import math
+import warnings
+from html import escape
+from statistics import NormalDist
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from robustreg.nets.estimate import Estimate
+from robustreg.numerics import TINY, Array, deviations, dots
+from robustreg.report.plots import BLUE, GREY, ORANGE, RED, new_figure, width_figure
+from robustreg.report.records import term_rows
+from robustreg.io.spelling import printable
+from robustreg.report.words import confidence_level, findings, headline
+from robustreg.result import FitResult
+from robustreg.trust.assumptions import whitened
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_DRAWN = 25  # coefficients
+STYLE = """
+body { font: 15px/1.45 system-ui, sans-serif; color: #1c2430; max-width: 1100px; margin: 2em auto; padding: 0 1em }
+h1 { font-size: 1.45em; overflow-wrap: anywhere } h2 { font-size: 1.1em; margin: 1.6em 0 .5em }
+.pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(420px, 100%), 1fr)); gap: 1em 2em; align-items: start }
+img { width: 100% } table { border-collapse: collapse; width: 100% } .scroll { max-height: 32em; overflow: auto }
+td, th { padding: .25em .6em; border-bottom: 1px solid #dde2e8; text-align: left; vertical-align: top }
+td { white-space: pre-line; overflow-wrap: anywhere } th { white-space: nowrap }
+.numbers :is(td, th):not(:first-child) { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
+.warning { background: #fff4e0; border-left: 4px solid #d9822b; padding: .5em .8em }
+"""
+
+
+def report_page(result: FitResult, shape: str | None = None) -> str:
+    plain, title = _least_squares(result), _text(headline(result))
+    cells = (
+        (name, *numbers, other)
+        for (name, *numbers), other in zip(term_rows(result), plain[not result.settings.intercept :])
+    )
+    terms = "".join(f"<tr><td>{_text(name)}" + "".join(f"<td>{_number(v)}" for v in rest) for name, *rest in cells)
+    level = confidence_level(result)
+    notes = "".join(f"<tr><th>{label}<td>{_text(text)}" for label, text in findings(result, shape).items())
+    notices = "".join(f'<p class="warning">{_text(notice.message)}</p>' for notice in result.warnings)
+    figures = [_residuals(result), _tail(result), _leverage(result), width_figure(result.geometry, result.fixed_points)]
+    return f"""<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<title>{title}</title><style>{STYLE}</style>
+<h1>{title}</h1>{notices}
+<div class="pair"><div class="scroll"><table class="numbers">
+<tr><th>term<th>estimate<th>{level} from<th>to<th>least squares{terms}</table></div>
+{_image(_coefficients(result, plain[1:]))}</div>
+<h2>How far to trust it, and who won the tournament</h2><table>{notes}</table>
+<h2>Diagnostics</h2><div class="pair">{"".join(map(_image, figures))}</div>
+</html>
+"""
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))
+
+
+def _number(value: float) -> str:
+    return "" if math.isnan(value) else f"{value:.4g}"
+
+
+def _image(figure: "Figure") -> str:
+    file = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks is still in the table
+        figure.savefig(file, format="png")
+    data = base64.b64encode(file.getvalue()).decode()
+    return f'<img alt="{escape(figure.axes[0].get_title())}" src="data:image/png;base64,{data}">'
+
+
+def _least_squares(result: FitResult) -> Array:
+    """The intercept and coefficients, unconstrained, on the rows kept."""
+    if not isinstance(found := result.solution.evidence, Estimate):
+        return np.full(len(result.coef) + 1, np.nan)
+    point = found.axes.basis @ found.axes.least_squares
+    return np.append(result.solution.design.origin.intercept_of(point), point[1:])
+
+
+def _coefficients(result: FitResult, plain: Array) -> "Figure":
+    scales = deviations(result.solution.design.variances)
+    shown = np.sort(np.argsort(-np.abs(result.coef * scales))[:MOST_DRAWN])
+    figure, axes = new_figure(height=max(2.6, 1.3 + 0.24 * len(shown)))
+    places, scales = np.arange(len(shown)), scales[shown]
+    axes.axvline(0, color=GREY, linewidth=0.6)
+    axes.hlines(places, *(result.intervals[shown].T * scales), color=BLUE)
+    axes.plot(result.coef[shown] * scales, places, "o", markersize=4, color=BLUE, label="robustreg")
+    axes.plot(plain[shown] * scales, places + 0.25, "x", markersize=5, color=ORANGE, label="least squares")
+    axes.set_yticks(places, [printable(result.names[j])[:30] for j in shown], parse_math=False)
+    axes.invert_yaxis()
+    largest = f", largest {len(shown)}" if len(shown) < len(result.coef) else ""
+    axes.set(title=f"Coefficients{largest}", xlabel="effect of one standard deviation")
+    figure.legend(frameon=False, loc="outside lower center", ncols=2)
+    return figure
+
+
+def _residuals(result: FitResult) -> "Figure":
+    design, point = result.solution.design, result.tournament.point
+    figure, axes = new_figure()
+    axes.plot(
+        design.origin.y_centre + design.sample.X @ point,
+        design.residuals(point),
+        ".",
+        markersize=3,
+        alpha=0.5,
+        color=BLUE,
+    )
+    axes.axhline(0, color=GREY, linewidth=0.6)
+    sampled = "" if design.complete else "\n(a sample that holds every extreme row)"
+    axes.set(title=f"Residuals against fitted values{sampled}", xlabel="fitted value", ylabel="residual")
+    return figure
+
+
+def _tail(result: FitResult) -> "Figure":
+    design = result.solution.design
+    residuals = design.residuals(result.tournament.point) / max(result.sigma, design.rounding)
+    figure, axes = new_figure()
+    for sign, colour, label in ((1, BLUE, "above the fit"), (-1, ORANGE, "below the fit")):
+        order = np.argsort(-sign * residuals)[: np.count_nonzero(sign * residuals > 0.2)]
+        axes.plot(sign * residuals[order], np.cumsum(design.mass[order]), ".", markersize=3, color=colour, label=label)
+    sizes = np.geomspace(0.2, 6, 50)
+    axes.loglog(sizes, [NormalDist().cdf(-size) for size in sizes], color=GREY, linewidth=1, label="Gaussian")
+    axes.set(title="The residuals' tail", xlabel="size, in units of sigma", ylabel="share of rows beyond")
+    axes.set_ylim(0.5 / design.n, 1)
+    axes.legend(frameon=False, loc="lower left")
+    return figure
+
+
+def _leverage(result: FitResult) -> "Figure":
+    solution, point = result.solution, result.tournament.point
+    figure, axes = new_figure()
+    aside = solution.design.origin.shift(solution.aside_sample)
+    for rows, style, colour, label in ((solution.design.sample, ".", BLUE, "kept"), (aside, "x", RED, "set aside")):
+        Z = whitened(solution, rows.X)
+        residuals = (rows.y - rows.X @ point) / max(result.sigma, solution.design.rounding)
+        if len(rows):
+            axes.plot(
+                (1 + dots(Z, Z)) / (1 + Z.shape[1] + TINY),
+                residuals,
+                style,
+                markersize=4,
+                alpha=0.6,
+                color=colour,
+                label=label,
+            )
+    axes.set(title="Leverage against residual", xscale="log", yscale="symlog")
+    axes.set(xlabel="leverage, against the average row", ylabel="residual, in units of sigma")
+    axes.legend(frameon=False)
+    return figure

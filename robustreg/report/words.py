@@ -1,0 +1,82 @@
+"""A fit's diagnostics in plain words, for the terminal and the page alike."""
+
+from robustreg.errors import listing
+from robustreg.report.records import set_flags
+from robustreg.result import FitResult
+from robustreg.trust.assumptions import GAUSSIAN, tail_in_words
+
+
+def headline(result: FitResult) -> str:
+    rows = f"{result.rows:,}" + (f" of {result.rows_read:,}" if result.rows < result.rows_read else "")
+    return f"Mean of {result.target}: {rows} rows, {len(result.names):,} features, method {result.settings.method}"
+
+
+def confidence_level(result: FitResult) -> str:
+    return f"{100 * (1 - result.settings.delta):g}%"
+
+
+def findings(result: FitResult, shape: str | None = None) -> dict[str, str]:
+    points, checks, outcome = result.fixed_points, result.assumptions, result.tournament
+    references = listing(f"{column.name}={column.reference}" for column in result.columns if column.levels)
+    lines = {
+        "References": references,
+        "Intervals": result.intervals_reason or "",
+        "Set": _about_set(result, shape),
+        "Noise": f"sigma = {result.sigma:.4g}",
+        "Error radius": (
+            f"{result.error_radius:.3g}: with {confidence_level(result)} confidence, the predictions are this near the "
+            "best linear ones (root mean square)"
+        ),
+        "Tournament": (
+            f"{outcome.candidates:,} candidates, {outcome.survivors:,} survivors, {outcome.matches:,} matches, "
+            f"{outcome.vetoes} vetoes, {outcome.doublings} doublings, r = {outcome.r:.3g}"
+        ),
+        "Winner": _about_winner(result),
+        "Fixed points": (
+            f"r_Q = {points.r_q:.3g}, r_M = {points.r_m:.3g}, r* = {points.r_star:.3g}, lambda* = "
+            f"{points.lambda_star:.3g} ({points.lambda_source}), at kappa = {points.kappa:g}\n{points.meaning}"
+        ),
+        "Covariance": _about_covariance(result),
+        "Tails": (
+            f"features: L4/L2 = {checks.design_l4_l2:.2f}, {tail_in_words(checks.design_l4_l2)}\n"
+            f"noise: L4/L2 = {checks.noise_l4_l2:.2f}, {tail_in_words(checks.noise_l4_l2)} (Gaussian: {GAUSSIAN:.2f})"
+        ),
+        "Influence": (
+            f"rows {listing(row + 1 for row in checks.influential)} pull hardest; the first alone moves least squares "
+            f"by about {max(checks.influential.values()):.2g}"
+        ),
+    }
+    if len(aside := result.set_aside):
+        lines["Set aside"] = (
+            f"row {listing(aside + 1, len(aside), 20)}; keeping them would move the predictions by "
+            f"{result.set_aside_shift:.3g}"
+        )
+    return {label: text for label, text in lines.items() if text}
+
+
+def _about_set(result: FitResult, shape: str | None) -> str:
+    if result.set["kind"] == "none":
+        return "none"
+    state = "size chosen from the data" if result.size_chosen else "it binds" if result.binds else "it does not bind"
+    radius = f", radius {result.set['radius']:.4g}" if result.set.get("radius") is not None else ""
+    return f"{result.set['kind']}{radius}, {state}\n{set_flags(result, shape)}"
+
+
+def _about_winner(result: FitResult) -> str:
+    outcome = result.tournament
+    if not outcome.matches:
+        return f"{outcome.winner}; no matches were played"
+    mix = ", ".join(f"{share:.0%} {name}" for name, share in result.pilots.items() if share >= 0.005)
+    after = f"after {listing(outcome.vetoed)} lost" if outcome.vetoed else "the first in order of preference"
+    return f"{outcome.winner}{f' of {mix}' if 'blend' in outcome.winner else ''}: {after}, it won every home match"
+
+
+def _about_covariance(result: FitResult) -> str:
+    if result.solution.oracle.source == "estimated":
+        return "estimated from the rows, since no --cov was given"
+    if result.settings.eta:
+        return f"given, with eta = {result.eta:.3g} as you stated"
+    verdict = (
+        "the rows agree with it" if result.eta < 1.05 else "it is off by this factor beyond what sampling explains"
+    )
+    return f"given, eta = {result.eta:.3g}: {verdict}"

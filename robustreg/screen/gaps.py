@@ -1,0 +1,91 @@
+"""Finds where the residuals' tail stops continuing their bulk, from a histogram of their sizes.
+
+If the tail beyond a falls at least as fast as a power law of index alpha, each row beyond a passes b with a chance of
+at most (a / b)^alpha. Too many rows beyond b are evidence that they are not that tail. A real tail only steepens
+further out, so a light bulk allows a larger alpha.
+"""
+
+import numpy as np
+
+from robustreg.numerics import Array
+
+BINS_AN_OCTAVE = 16
+OCTAVES = 100
+APART = 5.0  # in scales: nearer rows are never set aside
+MOST_SET_ASIDE = 1 / 3
+EVIDENCE = 6.9  # log(1000)
+LEAST_GAP = 2.0
+LEAST_GAP_AMONG_TIES = 10.0  # counts and tariffs step by factors of 2 or 3
+INDEX_RANGE = (1.0, 2.5)  # across an empty gap: from the heaviest tail with a mean, to what a light bulk allows
+INDEX_OF_A_SLOPE = 0.5  # across a stretch with rows in it, where lognormal tails can be flatter than index 1
+LEAST_STRETCH = 6.0
+
+
+def histogram(sizes: Array) -> Array:
+    """Counts of sizes on a logarithmic grid. Bin 0 holds those below 1."""
+    bins = np.log2(np.clip(sizes, 0.99, 2.0**OCTAVES)) * BINS_AN_OCTAVE + 1
+    return np.bincount(bins.astype(np.intp), minlength=OCTAVES * BINS_AN_OCTAVE + 2)
+
+
+def find_cut(counts: Array, tied: bool, fraction: float) -> float | None:
+    """The size beyond which rows are set aside, or None."""
+    most = (fraction or MOST_SET_ASIDE) * counts.sum()
+    if tied:
+        counts = np.append(0, counts[1:])
+        most = min(most, counts.sum() / 2)
+    cut, counts = None, counts.copy()
+    while found := _strongest_break(counts, most, tied):
+        first, cut = found
+        most -= counts[first:].sum()
+        counts[first:] = 0
+    if fraction and not tied:
+        affordable = np.flatnonzero(np.cumsum(counts[::-1])[::-1] <= most)
+        declared = max(APART, float(_lower_edge(affordable[0]))) if len(affordable) else np.inf
+        cut = min(cut or np.inf, declared)
+    return cut
+
+
+def _lower_edge(bins: Array) -> Array:
+    return 2.0 ** ((bins - 1) / BINS_AN_OCTAVE)
+
+
+def _strongest_break(counts: Array, most: float, tied: bool) -> tuple[int, float] | None:
+    """(first bin to set aside, the size at which to cut)."""
+    bins = np.flatnonzero(counts)
+    beyond = np.cumsum(counts[bins][::-1])[::-1]
+    firsts = np.flatnonzero((beyond <= most)[1:] & (_lower_edge(bins[1:]) >= APART / 1.5)) + 1
+    if not len(firsts):
+        return None
+    inner, outer, k = _lower_edge(bins[firsts - 1] + 1), _lower_edge(bins[firsts]), beyond[firsts]
+    gap = outer / inner
+    wide = (gap >= (LEAST_GAP_AMONG_TIES if tied else LEAST_GAP)) & (outer >= APART)
+    evidence = np.zeros(len(firsts))
+    for at in np.flatnonzero(wide):
+        index = INDEX_RANGE[0] if tied else _index_below(bins[: firsts[at]], counts)
+        evidence[at] = k[at] * index * np.log(gap[at])
+    if evidence.max() > EVIDENCE:
+        best = evidence.argmax()
+        return int(bins[firsts[best]]), float(np.sqrt(inner[best] * outer[best]))
+    if tied:
+        return None
+    evidence = _flat_stretch(inner, outer, k)
+    best = evidence.argmax()
+    return (int(bins[firsts[best]]), float(outer[best])) if evidence[best] > EVIDENCE else None
+
+
+def _index_below(bins: Array, counts: Array) -> float:
+    """Hill's tail index of the rows just below a gap."""
+    rows = counts[bins][::-1]
+    taken = np.diff(np.minimum(np.cumsum(rows), max(10, rows.sum() // 50)), prepend=0)
+    heights = np.log(_lower_edge(bins[::-1]))
+    mean_excess = taken @ (heights - heights[np.flatnonzero(taken)[-1]]) / taken.sum()
+    return float(np.clip(1 / max(mean_excess, 1e-9), *INDEX_RANGE))
+
+
+def _flat_stretch(inner: Array, outer: Array, k: Array) -> Array:
+    """For each a in `inner`, the strongest Chernoff evidence, over b in `outer`, that too many rows pass b."""
+    stretch = outer / inner[:, None]
+    chance = np.maximum(stretch, LEAST_STRETCH) ** -INDEX_OF_A_SLOPE
+    share = np.clip(k / k[:, None], chance, 1 - 1e-12)
+    divergence = share * np.log(share / chance) + (1 - share) * np.log((1 - share) / (1 - chance))
+    return np.where(stretch >= LEAST_STRETCH, k[:, None] * divergence, 0.0).max(1)

@@ -1,0 +1,59 @@
+"""Coefficients with a given sum, such as the weights of a portfolio."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from robustreg.errors import InputError
+from robustreg.numerics import Array
+from robustreg.sets.base import bounds_over, described_bound
+from robustreg.sets.polyhedra import Polyhedron, shift_to_sum
+
+
+@dataclass(frozen=True, eq=False)
+class Simplex(Polyhedron):
+    """sum t_j = total, and lower <= t_j <= upper. By default, t >= 0 with sum 1."""
+
+    total: float = 1.0
+    lower: Any = None
+    upper: Any = None
+    units: Any = field(default=1.0, repr=False, kw_only=True)  # what each coefficient is measured in
+    turnover: float = field(default=math.inf, repr=False, kw_only=True)  # in T - T, bounds the positive entries' sum
+
+    def over(self, names: Sequence[str]) -> Self:
+        lower, upper = bounds_over(self.lower, self.upper, names, 0.0)
+        slack = 1e-12 * abs(self.total)
+        if not (math.isfinite(self.total) and lower.sum() - slack <= self.total <= upper.sum() + slack):
+            raise InputError(
+                f"The simplex is empty: the bounds allow sums from {lower.sum():g} to {upper.sum():g}, not "
+                f"{self.total:g}. Change --sum, --lower or --upper."
+            )
+        return replace(self, lower=lower, upper=upper, units=np.full(len(names), self.units))
+
+    def rescaled(self, factors: Array) -> Self:
+        return replace(self, units=self.units * factors)
+
+    def project(self, points: Array) -> Array:
+        normal, lower, upper = 1 / self.units, self.lower * self.units, self.upper * self.units
+        found = shift_to_sum(points, normal, lower, upper, self.total)
+        over = np.maximum(found, 0.0) @ normal > self.turnover
+        if over.any():
+            gains = shift_to_sum(points[over], normal, 0.0, upper, self.turnover)
+            found[over] = gains + shift_to_sum(points[over], normal, lower, 0.0, -self.turnover)
+        return found
+
+    def face(self, point: Array) -> tuple[Array, Array]:
+        return (self.lower * self.units < point) & (point < self.upper * self.units), (1 / self.units)[None]
+
+    def differences(self) -> Self:
+        """A difference sums to 0, and can move only as much weight as the bounds leave spare."""
+        spare = max(min(self.total - self.lower.sum(), self.upper.sum() - self.total), 0.0)
+        reach = np.minimum(self.upper - self.lower, spare)
+        return replace(self, total=0.0, lower=-reach, upper=reach, turnover=spare)
+
+    def describe(self) -> dict[str, Any]:
+        lower, upper = described_bound(self.lower), described_bound(self.upper)
+        return {"kind": "simplex", "sum": self.total, "lower": lower, "upper": upper}

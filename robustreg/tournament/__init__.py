@@ -1,0 +1,1 @@
+"""The crude and fine risk oracles, and the matches that they decide."""

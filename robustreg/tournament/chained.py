@@ -1,0 +1,97 @@
+"""The paper's two oracles (sections 4 and 5), for a net that covers T."""
+
+import math
+
+import numpy as np
+
+from robustreg.chaining import admissible_sequence, chained_multiplier, chained_product
+from robustreg.design import Design, Origin
+from robustreg.means import ESTIMATORS
+from robustreg.numerics import Array, dots, root, whitener
+from robustreg.oracle import DistanceOracle
+from robustreg.rows import Chunk
+from robustreg.settings import Settings
+from robustreg.tournament.averages import averages
+
+CLASS_SIZE = 256  # 2^(2^3): the last level of the admissible sequence that is stored
+CELL = 0.15  # the side of a crude cell, in units of sigma: small enough for a risk within a factor of 2
+CELLS_AT_ONCE = 500
+
+
+class _Coordinates:
+    """Those in which the oracle's distance is Euclidean."""
+
+    def __init__(self, oracle: DistanceOracle, origin: Origin) -> None:
+        metric = np.pad(oracle.matrix, (1, 0))
+        metric[0, 0] = origin.intercept
+        self.forward, self.back = root(metric).T, whitener(metric).T
+
+
+def crude_by_cells(first: Design, oracle: DistanceOracle, settings: Settings, sigma: float, points: Array) -> Array:
+    """Psi_C(f) = psi((u - Y)^2), where u is the member of f's cell that is nearest its middle."""
+    scaled = (points - points[0]) @ _Coordinates(oracle, first.origin).forward / (CELL * sigma / oracle.eta)
+    cells = np.round(scaled)
+    order = np.argsort(dots(scaled - cells, scaled - cells))
+    labels = np.ravel_multi_index(tuple((cells - cells.min(0)).astype(int).T), np.ptp(cells, axis=0).astype(int) + 1)
+    known, centres = np.unique(labels[order], return_index=True)
+    batches = np.array_split(points[order[centres]], math.ceil(len(known) / CELLS_AT_ONCE))
+    return np.concatenate([averages(first, settings).risks(batch) for batch in batches])[np.searchsorted(known, labels)]
+
+
+class ChainedOracle:
+    """Psi_L(f, h) = Psi_1 + 2 Psi_2 + 2 Psi_3, for u = f - h scaled by r / max(r, d) into the ball of radius r.
+
+    The chains run through a fixed net of that ball. Their last link, from the net to u itself, is short, and is
+    estimated one coordinate at a time: in three or four dimensions that costs a constant, and a match then costs O(1).
+    """
+
+    def __init__(self, second: Chunk, origin: Origin, oracle: DistanceOracle, settings: Settings) -> None:
+        from scipy.spatial import KDTree
+
+        self.eta, self.delta, self.mean = oracle.eta, settings.delta, ESTIMATORS[settings.mean]
+        self.coordinates, self.rows = _Coordinates(oracle, origin), origin.shift(second)
+        self.roots = np.sqrt(self.rows.w / self.rows.w.mean())
+        self.Z = self.coordinates.back @ self.rows.X.T * self.roots
+        self.ball = _ball_net(len(self.Z), settings.seed)
+        self.tree, self.values = KDTree(self.ball), self.ball @ self.Z
+        self.sequence = admissible_sequence(lambda j: np.linalg.norm(self.ball - self.ball[j], axis=1))
+        self.moments = self.mean(self.Z[:, None] * self.Z, self.delta)
+        self.squares = self._products(np.arange(CLASS_SIZE))
+        self.home_terms: tuple[bytes, Array, Array] | None = None
+
+    def compare(self, visitors: Array, home: Array, r: float) -> tuple[Array, Array]:
+        gaps = (visitors - home) @ self.coordinates.forward
+        distances = np.sqrt(dots(gaps, gaps))
+        stretch = np.maximum(distances, r)
+        u = gaps / stretch[:, None]
+        near = self.tree.query(u)[1]
+        rest = u - self.ball[near]
+        square = self.squares[near] + dots(rest @ self.moments, u + self.ball[near])
+        linear, last_link = self._linear_terms(home, r)
+        return stretch**2 * square + 2 * stretch * (linear[near] + rest @ last_link), distances
+
+    def _products(self, others: Array) -> Array:
+        pairs = np.column_stack([np.arange(CLASS_SIZE), others])
+        return chained_product(self.values, self.sequence, pairs, self.delta, self.mean)
+
+    def _linear_terms(self, home: Array, r: float) -> tuple[Array, Array]:
+        """Psi_2 + Psi_3 on the ball's net, and along each coordinate. v_j is the centre of the home side's cell."""
+        key = np.append(home, r).tobytes()
+        if self.home_terms is None or self.home_terms[0] != key:
+            side = 2 / math.sqrt(len(self.Z))
+            place = home @ self.coordinates.forward / r
+            offset = place - side * np.round(place / side)  # (v - v_j) / r
+            near = int(self.tree.query(offset)[1])
+            multiplier = (self.rows.X @ home - self.rows.y) * self.roots - r * (offset @ self.Z)
+            psi_2 = self._products(np.full(CLASS_SIZE, near)) + self.ball @ self.moments @ (offset - self.ball[near])
+            psi_3 = chained_multiplier(self.values, multiplier, self.sequence, self.delta, self.mean)
+            last_link = r * self.moments @ offset + self.mean(self.Z * multiplier, self.delta)
+            self.home_terms = key, r * psi_2 + psi_3, last_link
+        return self.home_terms[1:]
+
+
+def _ball_net(dimensions: int, seed: int) -> Array:
+    """0 first, then points of the unit ball; most are on its surface, where far visitors land."""
+    points = np.random.default_rng(seed).standard_normal((CLASS_SIZE, dimensions))
+    radii = np.minimum(np.linspace(0, 4, CLASS_SIZE), 1.0)
+    return points * (radii / np.linalg.norm(points, axis=1))[:, None]
