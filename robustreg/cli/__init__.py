@@ -1,6 +1,5 @@
 """The `robustreg` command."""
 
-import os
 import signal
 import sys
 import warnings
@@ -45,21 +44,23 @@ def _options(
     pass
 
 
+def run(words: list[str]) -> int:
+    """The exit code of one command."""
+    try:
+        app(words, prog_name="robustreg")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except (RobustregError, OSError, MemoryError) as error:
+        say("error", _message(error))
+        return 2
+    return 0
+
+
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are removed
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     warnings.showwarning = lambda message, *_, **__: say("note", str(message))
-    try:
-        try:
-            app()
-        finally:
-            sys.stdout.flush()
-    except (RobustregError, OSError, MemoryError) as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python flushes again as it exits
-        if isinstance(error, BrokenPipeError):
-            sys.exit(0)
-        say("error", _message(error))
-        sys.exit(2)
+    sys.exit(run(sys.argv[1:]))
 
 
 def _message(error: Exception) -> str:

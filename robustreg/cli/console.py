@@ -25,9 +25,11 @@ def emit(text: str) -> None:
     try:
         sys.stdout.write(text)
         sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise typer.Exit from None
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would flush again as it exits
+        if isinstance(error, BrokenPipeError):
+            raise typer.Exit from None
+        raise
 
 
 def warn(notices: Iterable[Notice]) -> None:

@@ -49,7 +49,8 @@ def floor_factors(slopes: Array, comparison: Comparison, eta: float, noise_varia
     Where the rows show far less variance than A, the missing variance lies in rare rows that have not been seen, and a
     slope fitted without them should not be extrapolated to them.
     """
-    floor = min(FLOOR, 0.8 * max(1 - math.sqrt(len(slopes) / n), 0.0) ** 2) / eta**2
+    floor = min(FLOOR, 0.8 * max(1 - math.sqrt(len(slopes) / n), 0.0) ** 2)
+    floor *= min(eta**-2, float(np.median(comparison.ratios)))  # an A that is too large everywhere starves nothing
     affordable = noise_variance * min(LARGEST_SACRIFICE, WELL_DETERMINED / n) + 1e-300
     effects = np.minimum((slopes @ comparison.directions) ** 2, 1e50 * affordable) / affordable
     return 1 - (1 - comparison.ratios / np.maximum(comparison.ratios, floor)) / (1 + effects**2)

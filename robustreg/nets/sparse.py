@@ -10,6 +10,7 @@ from robustreg.numerics import TINY, Array
 
 HUBER = 1.345
 MOST_MOVES = 40
+SPARSITY = 0.8  # times log N, as in the extended BIC
 
 
 def pruned(design: Design, found: Estimate) -> Array:
@@ -44,10 +45,10 @@ def pruned(design: Design, found: Estimate) -> Array:
 def stepwise(X: Array, y: Array, weights: Array, start: Array, intercept: bool) -> tuple[Array, Array]:
     """(columns, their coefficients and the level): Huber fits, adding or dropping one column at a time.
 
-    It begins from the large entries of `start`. A column must beat the largest of d null statistics, 2 log d.
+    It begins from the large entries of `start`. A column must beat the largest of d null statistics, 2 log d, with room to spare.
     """
     n, d = np.count_nonzero(weights), X.shape[1]
-    most, threshold = max(n // 4, 1), TH * math.log(max(d, 2))
+    most, threshold = max(n // 4, 1), 2 * math.log(d) + SPARSITY * math.log(n)
     support = [j for j in np.argsort(-np.abs(start))[: max(n // 8, 1)] if start[j] != 0]
     residuals, seen, squares = y - X @ start, set(), X * X
     for _ in range(MOST_MOVES):
@@ -78,7 +79,7 @@ def averaged_over_neighbours(X: Array, weights: Array, columns: Array, coef: Arr
     `scores` are the fit's efficient residuals. A doubtful column is shrunk, and shares its effect with its rivals.
     """
     k, d = len(columns), X.shape[1]
-    variance = np.sum((weights * scores) ** 2) / weights.sum() * len(scores) / max(len(scores) - 2 * k - 1, 1) * VM
+    variance = np.sum((weights * scores) ** 2) / weights.sum() * len(scores) / max(len(scores) - 2 * k - 1, 1)
     overlap = (X[:, columns].T * weights) @ X
     inverse = np.linalg.pinv(overlap[:, columns], hermitian=True)
     explained, spread = inverse @ overlap, weights @ (X * X)
@@ -93,7 +94,7 @@ def averaged_over_neighbours(X: Array, weights: Array, columns: Array, coef: Arr
     unexplained = np.where(usable, unexplained, 1.0)
     typical = max(float(np.mean(coef**2)), TINY) * unexplained / (variance + 1e-150)
     evidence = pulls**2 / unexplained / (variance + 1e-150) * typical / (1 + typical) - np.log1p(typical)
-    log_odds = np.where(usable, evidence / 2 + math.log(ODDS * k / d), -np.inf)
+    log_odds = np.where(usable, evidence / 2 + math.log(k / d), -np.inf)
     top = np.maximum(log_odds.max(1, keepdims=True), 0.0)
     odds = np.exp(log_odds - top)
     added = odds / (odds.sum(1, keepdims=True) + np.exp(-top)) * pulls / unexplained
@@ -137,8 +138,3 @@ def _without_weak(support: list[int], coef: Array, inverse: Array, least_gain: f
         link = inverse[:, j] / inverse[j, j]
         coef, inverse, kept[j] = coef - link * coef[j], inverse - np.outer(link, inverse[j]), False
     return [column for column, keep in zip(support, kept) if keep]
-
-
-TH = 2
-VM = 1
-ODDS = 1

@@ -27,6 +27,8 @@ GROWTH = 1.35  # from one size of the set to the next
 MOST_SIZES = 40
 MOST_STEPS = 150
 SETTLED = 2e-4  # the fall in loss from one step, against the loss
+FAVOUR = 1.3  # the factor by which the folds understate the sparse pilot's share
+NEGLIGIBLE = 0.1  # standard errors; a smaller coefficient is left at exactly 0
 
 
 @dataclass(frozen=True)
@@ -181,7 +183,7 @@ def _refit(design: Design, table: _Folded, region: L1Ball, columns: Array, setti
     if not region.unsized:
         fitted = projector(replace(region, weights=region.weights[columns]), narrow, None)(fitted[None])[0]
     point[0], point[1 + columns] = narrow.origin.intercept_of(fitted), fitted[1:]
-    if narrow.complete and len(found.fleet.pilots) > 2 and AVG:
+    if narrow.complete and len(found.fleet.pilots) > 2:
         pilot, frame = found.fleet.pilots[2], found.fleet.frames[0]
         scores, slopes = pilot.score.with_slopes(frame, frame.y - frame.Z @ pilot.coef)
         coef = point[1 + columns] * table.scales[columns]
@@ -214,8 +216,3 @@ def _dimension(region: ConvexSet, diagonal: Array, sigma: float, n: float) -> fl
     pulls = np.random.default_rng(0).standard_normal((4, len(diagonal))) * np.sqrt(diagonal)
     far = region.differences().minimiser(diagonal)(pulls * (sigma / math.sqrt(n)))
     return 1 + float(np.mean(dots(pulls, far))) * math.sqrt(n) / (sigma + 1e-150)
-
-
-FAVOUR = 1.2
-AVG = 1
-NEGLIGIBLE = 0.1

@@ -13,12 +13,16 @@ BINS_AN_OCTAVE = 16
 OCTAVES = 100
 APART = 5.0  # in scales: nearer rows are never set aside
 MOST_SET_ASIDE = 1 / 3
-EVIDENCE = 6.9  # log(1000)
+EVIDENCE = 7.6  # log(2000)
 LEAST_GAP = 2.0
+LEAST_GAP_IN_A_TAIL = 3.0  # real tails are ragged far from the bulk, so there a narrower gap is judged at index 1
 LEAST_GAP_AMONG_TIES = 10.0  # counts and tariffs step by factors of 2 or 3
 INDEX_RANGE = (1.0, 2.5)  # across an empty gap: from the heaviest tail with a mean, to what a light bulk allows
 INDEX_OF_A_SLOPE = 0.5  # across a stretch with rows in it, where lognormal tails can be flatter than index 1
 LEAST_STRETCH = 6.0
+LEAST_CLUSTER = 4  # rows; fewer may be one row repeated, so their likeness is no evidence
+OVERLAP = 0.75  # the tests from below and from above share the gap, so their sum overstates the evidence
+NEIGHBOURS = 15  # rows below a gap that show how steep the tail is; 2% of the rows if that is more
 
 
 def histogram(sizes: Array) -> Array:
@@ -61,8 +65,10 @@ def _strongest_break(counts: Array, most: float, tied: bool) -> tuple[int, float
     wide = (gap >= (LEAST_GAP_AMONG_TIES if tied else LEAST_GAP)) & (outer >= APART)
     evidence = np.zeros(len(firsts))
     for at in np.flatnonzero(wide):
-        index = INDEX_RANGE[0] if tied else _index_below(bins[: firsts[at]], counts)
-        evidence[at] = k[at] * index * np.log(gap[at])
+        spacing = k[at] * np.log(gap[at])
+        comparable = not tied and (inner[at] <= APART or gap[at] >= LEAST_GAP_IN_A_TAIL)
+        local = comparable * _against_neighbours(spacing, bins[: firsts[at]], bins[firsts[at] :], counts)
+        evidence[at] = np.clip(local, *(index * spacing for index in INDEX_RANGE))
     if evidence.max() > EVIDENCE:
         best = evidence.argmax()
         return int(bins[firsts[best]]), float(np.sqrt(inner[best] * outer[best]))
@@ -73,13 +79,22 @@ def _strongest_break(counts: Array, most: float, tied: bool) -> tuple[int, float
     return (int(bins[firsts[best]]), float(outer[best])) if evidence[best] > EVIDENCE else None
 
 
-def _index_below(bins: Array, counts: Array) -> float:
-    """Hill's tail index of the rows just below a gap."""
-    rows = counts[bins][::-1]
-    taken = np.diff(np.minimum(np.cumsum(rows), max(10, rows.sum() // 50)), prepend=0)
-    heights = np.log(_lower_edge(bins[::-1]))
-    mean_excess = taken @ (heights - heights[np.flatnonzero(taken)[-1]]) / taken.sum()
-    return float(np.clip(1 / max(mean_excess, 1e-9), *INDEX_RANGE))
+def _against_neighbours(spacing: float, below: Array, above: Array, counts: Array) -> float:
+    """-log of the chance of so wide a gap, given the spacings of the rows either side of it.
+
+    In a power-law tail, k log(a_k / a_(k+1)) is exponential with the same mean for every k, so the ratio follows F.
+    """
+    below = below[below > 0][::-1]
+    wanted = max(NEIGHBOURS, counts.sum() // 50)
+    taken = np.diff(np.minimum(np.cumsum(counts[below]), wanted), prepend=0)
+    if not taken.any():
+        return 0.0
+    base, step = below[np.flatnonzero(taken)[-1]], np.log(2) / BINS_AN_OCTAVE
+    k, others = counts[above].sum(), taken.sum() - 1
+    total = step * (taken @ (below - base + 0.5) + k * (below[0] - base))
+    among = step * (counts[above] @ (above - above[0] + 0.5))
+    from_below, from_above = others * np.log1p(spacing / total), (k - 1) * np.log1p(spacing / among)
+    return max(from_below, OVERLAP * (from_below + from_above) if k >= LEAST_CLUSTER else 0.0)
 
 
 def _flat_stretch(inner: Array, outer: Array, k: Array) -> Array:

@@ -11,6 +11,7 @@ from robustreg.screen.gaps import APART
 BULK = 0.65  # the share of rows whose residuals set the scale
 BULK_QUANTILE = 0.935  # that quantile of |N(0, 1)|
 ROUNDS = 6
+REMOTE = 6.0  # beyond this remoteness, a row must fit ever more closely to count
 ROWS_A_COLUMN = 3  # with fewer, a fit can pass through any rows it likes, and only the target is screened
 EXTRAPOLATION = 2.5  # a residual within this many standard errors of its prediction is no evidence
 
@@ -68,7 +69,7 @@ def high_breakdown_start(sample: Chunk) -> Start:
         scale = max(spread, least_scale)
         if _bulk(np.abs(residuals - before)) < 0.05 * scale and np.abs(residuals - before).max() < scale:
             break
-        weights = _redescending((residuals / scale) ** 2)
+        weights = _redescending((residuals / scale) ** 2 * np.maximum(remoteness / REMOTE, 1.0))
     uncertainty = np.linalg.inv(unit_moments) / np.outer(scales, scales)
     tied = spread <= rounding and np.sum(np.abs(residuals) > APART * rounding) > max(2, n / 50)
     return Start(centre, coef[1:], level + coef[0], rounding if tied else scale, bool(tied), weight, uncertainty)
