@@ -23,18 +23,24 @@ def risks(name: str, draws: int) -> dict[str, float]:
     scenario = SCENARIOS[name]
     problems = [scenario.draw(seed) for seed in range(draws if scenario.kind == "none" else draws // 2)]
     fits: dict[str, Peer] = {OURS: ours, **peers_for(problems[0])}
-    return {key: float(np.quantile([each.error(*fit(each)) ** 2 for each in problems], 0.95)) for key, fit in fits.items()}
+    return {
+        key: float(np.quantile([each.error(*fit(each)) ** 2 for each in problems], 0.95)) for key, fit in fits.items()
+    }
 
 
 def main(draws: int = 200, plot: Path | None = None) -> None:
     found = dict(zip(SCENARIOS, in_parallel(risks, [(name, draws) for name in SCENARIOS])))
-    leads = {name: {peer: risk / row[OURS] for peer, risk in row.items() if peer != OURS} for name, row in found.items()}
+    leads = {
+        name: {peer: risk / row[OURS] for peer, risk in row.items() if peer != OURS} for name, row in found.items()
+    }
     best = {name: min(row, key=row.__getitem__) for name, row in leads.items()}
     rows = [[name, SCENARIOS[name].about, 1 / leads[name][peer], peer] for name, peer in best.items()]
     print_table(["Scenario", "Data", "Ours / best peer", "Best peer"], rows)
     print(f"Geometric mean against the best peer: {geomean(row[2] for row in rows):.2f}\n")
     clean = [row for name, row in leads.items() if SCENARIOS[name].kind == "none" and not SCENARIOS[name].corrupt]
-    rows = [[peer, geomean(1 / row[peer] for row in clean), max(1 / row[peer] for row in clean)] for peer in UNCONSTRAINED]
+    rows = [
+        [peer, geomean(1 / row[peer] for row in clean), max(1 / row[peer] for row in clean)] for peer in UNCONSTRAINED
+    ]
     print_table(["Peer, on the clean unconstrained scenarios", "Ours / theirs: geometric mean", "Worst scenario"], rows)
     if plot:
         figure, axes = new_figure(7.0, 5.2)

@@ -59,7 +59,9 @@ def study(name: str, draws: int, delta: float) -> Coverage:
 def main(draws: int = 300, delta: float = 0.05) -> None:
     found = in_parallel(study, [(name, draws, delta) for name in SCENARIOS])
     header = ["Scenario", "Radius holds", "Radius / true quantile", "Intervals hold", "Width / HC3", "Predictions hold"]
-    columns = [[value for value in column if value is not None] for column in zip(*(vars(each).values() for each in found))]
+    columns = [
+        [value for value in column if value is not None] for column in zip(*(vars(each).values() for each in found))
+    ]
     rows = [[name, *vars(each).values()] for name, each in zip(SCENARIOS, found)]
     print_table(header, [*rows, ["mean", *(float(np.mean(column)) for column in columns)]], ".3f")
 

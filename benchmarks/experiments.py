@@ -103,7 +103,9 @@ def chaining(rows: int = 100, draws: int = 300, plot: Path | None = None) -> Non
     found = np.quantile(in_parallel(uniform_errors, [(d, rows, draws) for d in sizes]), 0.99, axis=1)
     ratios = found / np.array([gaussian_maximum(d) for d in sizes])[:, None]
     curves = {"empirical mean": ratios[:, 0].tolist(), "chained": ratios[:, 1].tolist()}
-    _show("functions", sizes, curves, plot, xscale="log", ylim=(0, None), ylabel="99th percentile of worst error / width")
+    _show(
+        "functions", sizes, curves, plot, xscale="log", ylim=(0, None), ylabel="99th percentile of worst error / width"
+    )
 
 
 if __name__ == "__main__":

@@ -15,7 +15,12 @@ from robustreg.scenarios import SCENARIOS, Scenario, additive, gaussian, lognorm
 from robustreg.sets import L1Ball
 
 NOISES = {"Gaussian": gaussian, "Student, 3": partial(student, 3), "lognormal, 1.25": partial(lognormal, 1.25)}
-PROBLEMS = {"no set, d = 2": ("gaussian", 2, 0.1), "no set, d = 20": ("student", 20, 0.2), "box, d = 15": ("bounded", 15, 0.2), "l1, d = 100": ("sparse", 100, 0.5)}
+PROBLEMS = {
+    "no set, d = 2": ("gaussian", 2, 0.1),
+    "no set, d = 20": ("student", 20, 0.2),
+    "box, d = 15": ("bounded", 15, 0.2),
+    "l1, d = 100": ("sparse", 100, 0.5),
+}
 
 
 def successes(scenario: Scenario, error: float, draws: int, delta: float = 0.05) -> tuple[int, float, float]:

@@ -49,7 +49,11 @@ def _measured(*words: object, output: Path) -> list[Any]:
     with output.open("wb") as file:
         _, status, usage = os.wait4(subprocess.Popen([*COMMAND, *map(str, words)], stdout=file).pid, 0)
     assert status == 0
-    return [words[0], time.perf_counter() - start, f"{usage.ru_maxrss / (2**20 if sys.platform == 'darwin' else 2**10):.0f}"]
+    return [
+        words[0],
+        time.perf_counter() - start,
+        f"{usage.ru_maxrss / (2**20 if sys.platform == 'darwin' else 2**10):.0f}",
+    ]
 
 
 @app.command()

@@ -36,7 +36,10 @@ def false_alarms(name: str, draws: int) -> list[str]:
 
 
 def main(draws: int = 500) -> None:
-    print_table(["Clean data", *(f"N = {rows:,}" for rows in SIZES)], in_parallel(false_alarms, [(name, draws) for name in TARGETS]))
+    print_table(
+        ["Clean data", *(f"N = {rows:,}" for rows in SIZES)],
+        in_parallel(false_alarms, [(name, draws) for name in TARGETS]),
+    )
 
 
 if __name__ == "__main__":

@@ -57,7 +57,11 @@ def _sklearn(name: str, draw: Draw) -> tuple[Any, float]:
 
 def _race(label: str, draw: Draw, name: str, peer: Callable[[Draw], Any]) -> list[Any]:
     fit = partial(robustreg.fit, draw.X, draw.y, constraint=draw.constraint)
-    (ours, result), (bare, _), (floor, _) = timed(partial(fit, cov=draw.cov)), timed(fit), timed(lambda: draw.X.T @ draw.X, 0.3)
+    (ours, result), (bare, _), (floor, _) = (
+        timed(partial(fit, cov=draw.cov)),
+        timed(fit),
+        timed(lambda: draw.X.T @ draw.X, 0.3),
+    )
     theirs, answer = timed(partial(peer, draw))
     tracemalloc.start()
     fit(cov=draw.cov)
@@ -65,7 +69,16 @@ def _race(label: str, draw: Draw, name: str, peer: Callable[[Draw], Any]) -> lis
     tracemalloc.stop()
     accuracy = draw.error(result.coef, result.intercept) / draw.error(*answer)
     size = f"{label}, {len(draw.X):,} x {len(draw.coef):,}"
-    return [size, name, f"{1000 * ours:,.0f}", theirs / ours, theirs / bare, f"{ours / floor:.0f}", accuracy, peak / draw.X.nbytes]
+    return [
+        size,
+        name,
+        f"{1000 * ours:,.0f}",
+        theirs / ours,
+        theirs / bare,
+        f"{ours / floor:.0f}",
+        accuracy,
+        peak / draw.X.nbytes,
+    ]
 
 
 @app.command()
@@ -74,8 +87,20 @@ def library() -> None:
     huber, solver = partial(_sklearn, "HuberRegressor"), partial(over_the_set, robust=True)
     races = [(name, name, *size, "HuberRegressor", huber) for name in ("student", "uneven-skew") for size in SIZES]
     races.append(("l1", "sparse", 500, 2_000, "LassoCV", partial(_sklearn, "LassoCV")))
-    races += [(kind, name, 20_000, 50, "cvxpy Huber", solver) for kind, name in [("box", "bounded"), ("ellipsoid", "ridge"), ("simplex", "portfolio")]]
-    header = ["Work", "Peer", "Ours, ms", "Times faster", "Without A", "Ours / X'X", "Error / peer's", "Peak memory / X"]
+    races += [
+        (kind, name, 20_000, 50, "cvxpy Huber", solver)
+        for kind, name in [("box", "bounded"), ("ellipsoid", "ridge"), ("simplex", "portfolio")]
+    ]
+    header = [
+        "Work",
+        "Peer",
+        "Ours, ms",
+        "Times faster",
+        "Without A",
+        "Ours / X'X",
+        "Error / peer's",
+        "Peak memory / X",
+    ]
     print_table(header, (_race(label, SCENARIOS[name].draw(1, n, d), *peer) for label, name, n, d, *peer in races))
 
 
@@ -89,7 +114,10 @@ def commands() -> None:
         for label, words in {
             "fit": ["fit", "DATA", "--cov", "A"],
             "fit, no --cov": ["fit", "DATA"],
-            **{f"fit --set {kind}": ["fit", "DATA", "--cov", "A", "--set", kind] for kind in ("l1", "ellipsoid", "box", "simplex")},
+            **{
+                f"fit --set {kind}": ["fit", "DATA", "--cov", "A", "--set", kind]
+                for kind in ("l1", "ellipsoid", "box", "simplex")
+            },
             **{f"fit --method {method}": ["fit", "DATA", "--method", method] for method in ("mom", "erm")},
             "fit --report": ["fit", "DATA", "--report", large / "report.html"],
             "predict --interval": ["predict", model, "DATA", "--interval"],
@@ -103,7 +131,9 @@ def commands() -> None:
                 if words[0] == "predict":
                     run(*COMMAND, "fit", files["DATA"], "--save", model)
                 rows[-1].append(timed(partial(run, *COMMAND, *(files.get(word, word) for word in words)), 0.6)[0])
-        script = [timed(partial(run, sys.executable, "-c", SCRIPT, folder / "data.csv"))[0] for folder in (small, large)]
+        script = [
+            timed(partial(run, sys.executable, "-c", SCRIPT, folder / "data.csv"))[0] for folder in (small, large)
+        ]
     rows.append(["script: pandas, then HuberRegressor", *script])
     rows.append(["fit, times faster than the script", *(theirs / ours for theirs, ours in zip(script, rows[0][1:]))])
     print_table(["Command, in seconds", "sample_data", "500,000 x 20"], rows)
@@ -125,8 +155,12 @@ def widths(features: int = 1_000, solved: int = 3) -> None:
     for g.value in curve.pulls[:solved]:
         theirs.append(problem.solve(solver="CLARABEL"))
     each, gap = (time.perf_counter() - start) / solved, np.abs(curve.draws(r)[:solved] / theirs - 1).max()
-    print(f"The command, for the whole curve and {len(curve.pulls)} draws: {command:.1f} s. cvxpy, one draw at one radius: {each:.1f} s.")
-    print(f"Times faster than cvxpy at one radius: {each * len(curve.pulls) / command:.0f}; at the 7 printed: {7 * each * len(curve.pulls) / command:.0f}.")
+    print(
+        f"The command, for the whole curve and {len(curve.pulls)} draws: {command:.1f} s. cvxpy, one draw at one radius: {each:.1f} s."
+    )
+    print(
+        f"Times faster than cvxpy at one radius: {each * len(curve.pulls) / command:.0f}; at the 7 printed: {7 * each * len(curve.pulls) / command:.0f}."
+    )
     print(f"Largest gap on a draw: {gap:.2%}. Monte Carlo error of the mean: {curve.error(r) / curve(r):.2%}.")
 
 

@@ -98,8 +98,10 @@ class Design:
     @cached_property
     def informative(self) -> float:
         """The number of rows outside the largest tie of the target. Clipping must leave most of them alone."""
-        y = self.sample.y
-        return float(self.counts[y != np.partition(y, len(y) // 2)[len(y) // 2]].sum()) + 1
+        order = np.argsort(self.sample.y)
+        starts = np.flatnonzero(np.diff(self.sample.y[order], prepend=np.nan) != 0)
+        ties = np.add.reduceat(self.counts[order], starts)
+        return float(self.n * (1 - ties.max() / ties.sum())) + 1
 
     def residuals(self, points: Array) -> Array:
         return self.sample.y - points @ self.sample.X.T

@@ -61,7 +61,9 @@ def test_rademacher_fixed_points_are_the_gaussian_ones_on_gaussian_rows():
 
 def test_spiked_rows_pull_the_rademacher_average_away(rng):
     n, d = 5, 20_000
-    tables = (rng.choice([-1, 1], (n, d)) * np.where(rng.random((n, d)) < 1 / (n * d), (n * d) ** 0.25, 1) for _ in range(300))
+    tables = (
+        rng.choice([-1, 1], (n, d)) * np.where(rng.random((n, d)) < 1 / (n * d), (n * d) ** 0.25, 1) for _ in range(300)
+    )
     direct = np.mean([np.abs(table.sum(0)).max() for table in tables]) / math.sqrt(n)
     assert spiked_average(d, n, 2000, rng) == pytest.approx(direct, rel=0.1)
     assert spiked_average(10**9, 50, 300, rng) > 5 * gaussian_maximum(10**9)
@@ -91,7 +93,10 @@ def test_khinchins_lower_bound_is_attained():
 
 def test_symmetrisation_bounds_the_generalisation_gap(rng):
     tables = rng.exponential(size=(100, 20, 12))
-    gap, bound = np.mean((tables.mean(2) - 1).max(1)), np.mean([robustreg.generalisation_bound(each) for each in tables])
+    gap, bound = (
+        np.mean((tables.mean(2) - 1).max(1)),
+        np.mean([robustreg.generalisation_bound(each) for each in tables]),
+    )
     assert gap < bound < 4 * gap
 
 

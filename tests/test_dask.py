@@ -20,7 +20,10 @@ FRAME = pd.DataFrame(DRAW.X, columns=list("abcdef"))
 
 @pytest.fixture(scope="module")
 def client():
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster) as client,
+    ):
         yield client
 
 
@@ -47,7 +50,9 @@ def test_the_command_reads_parts_on_the_workers(client, cli):
     frame = FRAME.assign(y=Y, kind=np.where(DRAW.y > 9, "high", "low")).sort_values("y")
     for k in range(4):
         frame[15_000 * k : 15_000 * (k + 1)].to_parquet(f"parts/{k}.parquet")
-    here, there = (cli("fit", "parts", "--format", "json", *more).json for more in ([], ["--scheduler", client.scheduler.address]))
+    here, there = (
+        cli("fit", "parts", "--format", "json", *more).json for more in ([], ["--scheduler", client.scheduler.address])
+    )
     assert there["coefficients"] == pytest.approx(here["coefficients"], abs=0.01 * here["error_radius"])
     assert there["set_aside"] == here["set_aside"] != []
     Path("parts/9.csv").write_text("a,b,c,d,e,f,y,kind\n1,2,3,4,5,6,7,low\n1,2,3,4,5,six,7,low\n")

@@ -73,11 +73,13 @@ def test_chained_estimators_are_uniformly_within_the_gaussian_width(rng):
         multiplier = robustreg.chained_multiplier(values, xi, sequence)
         product = robustreg.chained_product(values, sequence, pairs)
         assert np.abs(multiplier - directions[:, 0]).max() < 4 * width / math.sqrt(n)
-        assert np.abs(product - (directions[pairs[:, 0]] * directions[pairs[:, 1]]).sum(1)).max() < 4 * width / math.sqrt(n)
+        assert np.abs(
+            product - (directions[pairs[:, 0]] * directions[pairs[:, 1]]).sum(1)
+        ).max() < 4 * width / math.sqrt(n)
 
 
 def test_chaining_follows_the_width_where_the_empirical_mean_does_not():
     from benchmarks.experiments import gaussian_maximum, uniform_errors
 
-    plain, chained = np.quantile(uniform_errors(1024, 100, 60), 0.95, axis=0) / gaussian_maximum(1024)
+    plain, chained = np.quantile(uniform_errors(1024, 100, 150), 0.99, axis=0) / gaussian_maximum(1024)
     assert chained < 1.6 < plain

@@ -94,7 +94,10 @@ def test_ill_conditioned_polynomial_to_many_digits():
 
 def test_redundant_columns_are_named_and_leave_predictions_alone(rng):
     a, b, group = rng.standard_normal(300), rng.standard_normal(300), rng.integers(3, size=300)
-    X, y = np.column_stack([a, 2 * a, b, np.eye(3)[group], np.ones(300)]), 3 * a + b + group + 0.1 * rng.standard_normal(300)
+    X, y = (
+        np.column_stack([a, 2 * a, b, np.eye(3)[group], np.ones(300)]),
+        3 * a + b + group + 0.1 * rng.standard_normal(300),
+    )
     result = whole_fit(X, y)
     assert result.predict(X) == pytest.approx(np.column_stack([np.ones(300), X]) @ least_squares(X, y), abs=0.03)
     assert "x1, x2, x4, x5, x6, x7" in result.warnings[0].message
@@ -104,7 +107,9 @@ def test_redundant_columns_are_named_and_leave_predictions_alone(rng):
 def test_a_singular_covariance_stored_with_few_digits(rng):
     mix = np.array([[1, 0, 1], [1 / 3, 2 / 3, 1]])
     X = rng.standard_normal((400, 2)) @ mix
-    result = whole_fit(X, X[:, 2] + 0.1 * rng.standard_normal(400), cov=np.round(mix.T @ mix, 4), constraint=robustreg.L1Ball(5))
+    result = whole_fit(
+        X, X[:, 2] + 0.1 * rng.standard_normal(400), cov=np.round(mix.T @ mix, 4), constraint=robustreg.L1Ball(5)
+    )
     assert result.predict(X) == pytest.approx(X[:, 2], abs=0.06)
     assert result.eta < 1.1
 

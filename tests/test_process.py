@@ -12,7 +12,9 @@ from conftest import write_table
 def test_standard_input_gives_the_same_bytes(command, sample):
     words = ["--set", "l1", "--format", "json"]
     from_file = subprocess.run([*command, "fit", sample / "data.csv", *words], capture_output=True, check=True)
-    piped = subprocess.run([*command, "fit", "-", *words], input=(sample / "data.csv").read_bytes(), capture_output=True)
+    piped = subprocess.run(
+        [*command, "fit", "-", *words], input=(sample / "data.csv").read_bytes(), capture_output=True
+    )
     assert (piped.stdout, piped.stderr) == (from_file.stdout, b"")
     assert json.loads(piped.stdout)["rows"] == 500
 
@@ -20,7 +22,9 @@ def test_standard_input_gives_the_same_bytes(command, sample):
 def test_a_closed_pipe_is_quiet(command, cli, rng):
     write_table("data.csv", a=rng.random(50_000), y=rng.random(50_000))
     cli("fit", "data.csv", "--save", "model.json")
-    with subprocess.Popen([*command, "predict", "model.json", "data.csv"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [*command, "predict", "model.json", "data.csv"], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
         assert process.stdout.readline() == b"prediction\n"
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)

@@ -20,7 +20,9 @@ COLUMNS = dict(zip("abc", DRAW.X.T))
 
 @parametrize_with_checks(
     [robustreg.TournamentRegressor()],
-    expected_failed_checks=lambda _: {"check_sample_weight_equivalence_on_dense_data": "A heavy row is clipped as one row."},
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": "A heavy row is clipped as one row."
+    },
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
@@ -28,15 +30,22 @@ def test_scikit_learn_checks(estimator, check):
 
 def test_pipeline_and_grid_search():
     pipeline = make_pipeline(StandardScaler(), robustreg.TournamentRegressor())
-    search = GridSearchCV(pipeline, {"tournamentregressor__constraint": [robustreg.L1Ball(0.05), robustreg.L1Ball(9.0)]})
+    search = GridSearchCV(
+        pipeline, {"tournamentregressor__constraint": [robustreg.L1Ball(0.05), robustreg.L1Ball(9.0)]}
+    )
     assert search.fit(DRAW.X, DRAW.y).best_params_["tournamentregressor__constraint"].radius == 9
     assert pickle.loads(pickle.dumps(search)).predict(DRAW.X) == pytest.approx(search.predict(DRAW.X))
 
 
 @pytest.mark.parametrize("library", [pd, pl])
 def test_frames_keep_their_names(library):
-    frame, cov = library.DataFrame(COLUMNS), pd.DataFrame(DRAW.cov * np.outer([1, 2, 1], [1, 2, 1]), list("abc"), list("abc"))
-    result = robustreg.fit(frame, library.Series(DRAW.y), cov=cov.loc[list("cab"), list("bca")], constraint=robustreg.Box({"b": 2.0}))
+    frame, cov = (
+        library.DataFrame(COLUMNS),
+        pd.DataFrame(DRAW.cov * np.outer([1, 2, 1], [1, 2, 1]), list("abc"), list("abc")),
+    )
+    result = robustreg.fit(
+        frame, library.Series(DRAW.y), cov=cov.loc[list("cab"), list("bca")], constraint=robustreg.Box({"b": 2.0})
+    )
     wanted = robustreg.fit(DRAW.X, DRAW.y, cov=cov.to_numpy(), constraint=robustreg.Box([-np.inf, 2, -np.inf]))
     assert result.names == ["a", "b", "c"]
     assert result.predict(frame[["c", "a", "b"]]) == pytest.approx(wanted.predict(DRAW.X))

@@ -90,7 +90,15 @@ def test_a_declared_fraction_needs_less_evidence_and_is_a_cap(rng):
     assert len(robustreg.fit(X, y, contamination=0.1).set_aside) <= 100
 
 
-@pytest.mark.parametrize("options", [{"contamination": 0.6}, {"contamination": "some"}, {"contamination": 0.1, "method": "erm"}, {"contamination": 0.1, "method": "cover"}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"contamination": 0.6},
+        {"contamination": "some"},
+        {"contamination": 0.1, "method": "erm"},
+        {"contamination": 0.1, "method": "cover"},
+    ],
+)
 def test_bad_fractions_are_refused(options, rng):
     with pytest.raises(robustreg.InputError, match="--contamination"):
         robustreg.fit(*linear(rng, 100), **options)

@@ -31,10 +31,16 @@ def violation(rules, coef):
 
 @each_set
 def test_projection_agrees_with_cvxpy(region, rules, rng):
-    A, points, scales = dense_covariance(rng, D), rng.standard_normal((6, D)) * [[0.1], [1], [1], [1], [3], [30]], rng.uniform(0.2, 5, D)
+    A, points, scales = (
+        dense_covariance(rng, D),
+        rng.standard_normal((6, D)) * [[0.1], [1], [1], [1], [3], [30]],
+        rng.uniform(0.2, 5, D),
+    )
     for point, found in zip(points, nearest(region.over(NAMES).rescaled(scales), A)(points)):
         t = cp.Variable(D)
-        cp.Problem(cp.Minimize(cp.norm(np.linalg.cholesky(A).T @ (t - point))), rules(t / scales)).solve(solver="CLARABEL")
+        cp.Problem(cp.Minimize(cp.norm(np.linalg.cholesky(A).T @ (t - point))), rules(t / scales)).solve(
+            solver="CLARABEL"
+        )
         assert found == pytest.approx(t.value, abs=2e-3)
 
 
@@ -43,7 +49,9 @@ def test_localised_width_agrees_with_cvxpy(region, rules, rng):
     A = dense_covariance(rng, D)
     curve = gaussian_width(region.over(NAMES), A, 0.5, seed=0, draws=4)
     u, v, g, r = cp.Variable(D), cp.Variable(D), cp.Parameter(D), cp.Parameter()
-    problem = cp.Problem(cp.Maximize(g @ (u - v)), [*rules(u), *rules(v), cp.norm(np.linalg.cholesky(A).T @ (u - v)) <= r])
+    problem = cp.Problem(
+        cp.Maximize(g @ (u - v)), [*rules(u), *rules(v), cp.norm(np.linalg.cholesky(A).T @ (u - v)) <= r]
+    )
     for r.value in (0.05, 0.7, 1.9, 20.0):
         theirs = [problem.solve(solver="CLARABEL") for g.value in curve.pulls]
         assert curve.draws(r.value) == pytest.approx(theirs, rel=0.01)
@@ -71,7 +79,9 @@ def test_projection_survives_columns_in_very_different_units(region, rng):
 
 def test_a_list_of_cvxpy_constraints_is_a_set(rng):
     X, t = rng.standard_normal((300, 3)), cp.Variable(3, nonneg=True)
-    result = robustreg.fit(X, X @ [2, -1, 0.2] + 0.1 * rng.standard_normal(300), cov=np.eye(3), constraint=[t[0] <= 1, cp.norm(t) <= 5])
+    result = robustreg.fit(
+        X, X @ [2, -1, 0.2] + 0.1 * rng.standard_normal(300), cov=np.eye(3), constraint=[t[0] <= 1, cp.norm(t) <= 5]
+    )
     assert result.coef == pytest.approx([1, 0, 0.2], abs=0.1)
     assert result.binds
     assert 0 < result.fixed_points.r_m < 1

@@ -13,7 +13,9 @@ from robustreg.settings import Settings
 from robustreg.tournament.averages import BlockMeans, averages
 from robustreg.tournament.chained import ChainedOracle, crude_by_cells
 from robustreg.tournament.direct import BlockOracle, DirectOracle
-from robustreg.tournament.matches import margins
+from robustreg.tournament.matches import margins, play
+from robustreg.nets.net import Net
+from robustreg.sets import Unconstrained
 
 HEAVY = replace(SCENARIOS["student"], design=partial(student, 6), respond=additive(partial(student, 5)))  # sigma = 1
 
@@ -41,7 +43,9 @@ def test_crude_oracle_and_noise_estimate_meet_their_bounds(mean, rows, rng):
         points, settings = around(truth, rng), Settings(mean=mean)
         risks = 1 + errors(draw, solution, points) ** 2
         assert (np.abs(averages(solution.design, settings).risks(points) - risks) <= risks / 2).all()
-        assert (np.abs(crude_by_cells(solution.design, solution.oracle, settings, 1.0, points) - risks) <= risks / 2).all()
+        assert (
+            np.abs(crude_by_cells(solution.design, solution.oracle, settings, 1.0, points) - risks) <= risks / 2
+        ).all()
         assert 0.5 <= solution.outcome.sigma**2 <= 2
 
 
@@ -86,24 +90,38 @@ def test_challengers_lead_back_from_displaced_pilots(constraint, distance):
     for seed in range(5):
         draw, solution, _ = fitted(seed, features=8, constraint=constraint)
         net = adaptive_net(solution.design, solution.oracle, solution.region, solution.evidence, Settings())
-        outcome = play_adaptive(solution.design, solution.oracle, replace(net, points=net.points + distance / 3), Settings())
+        outcome = play_adaptive(
+            solution.design, solution.oracle, replace(net, points=net.points + distance / 3), Settings()
+        )
         assert outcome.winner == "challenger"
         assert errors(draw, solution, [outcome.point]) < solution.outcome.r
 
 
 def test_r_doubles_until_some_candidate_is_unbeaten():
-    draw = SCENARIOS["lognormal"].draw(0)
-    result = robustreg.fit(draw.X, draw.y, r=1e-6, method="mom")
-    assert result.tournament.doublings > 0
-    assert result.tournament.r == 1e-6 * 2**result.tournament.doublings
-    assert "r-doubled" in [notice.code for notice in result.warnings]
+    class Circular:
+        """Each of three points, 1 apart, loses to the next by 1."""
+
+        eta = 1.0
+
+        def compare(self, visitors, home, r):
+            return np.where((visitors[:, 0] - home[0]) % 3 == 1, -1.0, 1.0), np.ones(len(visitors))
+
+    net = Net(np.arange(3.0)[:, None], ["a", "b", "c"], Unconstrained(), 1)
+    outcome = play(net, lambda points: np.ones(len(points)), Circular(), lambda sigma: 0.5)
+    assert (outcome.winner, outcome.r, outcome.doublings, outcome.vetoes) == ("a", 2.0, 2, 6)
 
 
-@pytest.mark.parametrize(("features", "options"), [(2, {"method": "cover"}), (3, {"method": "cover"}), (2, {"method": "mom", "net": "cover"})])
+@pytest.mark.parametrize(
+    ("features", "options"),
+    [(2, {"method": "cover"}), (3, {"method": "cover"}), (2, {"method": "mom", "net": "cover"})],
+)
 def test_cover_lands_near_the_truth_and_improves_with_rows(features, options):
     typical = []
     for rows in (300, 3000):
-        found = [(errors(draw, each, [each.outcome.point])[0], each.outcome.r) for draw, each, _ in (fitted(seed, rows, features, **options) for seed in range(5))]
+        found = [
+            (errors(draw, each, [each.outcome.point])[0], each.outcome.r)
+            for draw, each, _ in (fitted(seed, rows, features, **options) for seed in range(12))
+        ]
         assert all(error < 2 * r for error, r in found)
         typical.append(np.mean(found, axis=0)[0])
     assert typical[1] < 0.6 * typical[0]
@@ -111,7 +129,9 @@ def test_cover_lands_near_the_truth_and_improves_with_rows(features, options):
 
 def test_cover_reaches_a_boundary_that_binds(rng):
     X = rng.standard_normal((3000, 2))
-    result = robustreg.fit(X, X @ [2, -1] + rng.standard_t(5, 3000), cov=np.eye(2), constraint=robustreg.Box(0, 1), method="cover")
+    result = robustreg.fit(
+        X, X @ [2, -1] + rng.standard_t(5, 3000), cov=np.eye(2), constraint=robustreg.Box(0, 1), method="cover"
+    )
     assert result.coef == pytest.approx([1, 0], abs=0.03)
 
 

@@ -24,7 +24,9 @@ def table(ran):
 
 @pytest.fixture
 def people(rng, cli):
-    frame = pd.DataFrame({"age": rng.uniform(20, 70, 3000), "town": rng.choice(["a", "b", "c"], 3000), "kg": rng.normal(70, 9, 3000)})
+    frame = pd.DataFrame(
+        {"age": rng.uniform(20, 70, 3000), "town": rng.choice(["a", "b", "c"], 3000), "kg": rng.normal(70, 9, 3000)}
+    )
     frame.to_csv("people.csv", index=False)
     frame["y"] = frame["age"] + 10 * (frame["town"] == "c") + rng.lognormal(size=3000)
     frame[:400].to_csv("data.csv", index=False)
@@ -35,15 +37,25 @@ def test_the_main_job(cli, sample):
     words = ["fit", sample / "data.csv", "--cov", sample / "A.npy", "--set", "l1"]
     fit, truth = cli(*words, "--format", "json").json, json.loads((sample / "truth.json").read_text())
     gap = np.array([fit["coefficients"][name] - value for name, value in truth["coefficients"].items()])
-    assert np.sqrt(gap @ np.load(sample / "A.npy") @ gap + (fit["intercept"] - truth["intercept"]) ** 2) < fit["error_radius"] < 0.2
+    assert (
+        np.sqrt(gap @ np.load(sample / "A.npy") @ gap + (fit["intercept"] - truth["intercept"]) ** 2)
+        < fit["error_radius"]
+        < 0.2
+    )
     assert (fit["schema"], fit["rows"], fit["oracle"]["source"], fit["set"]["kind"]) == (1, 500, "given", "l1")
     assert {"kappa", "r_q", "r_m", "r_star", "lambda_star"} <= set(fit["fixed_points"])
     assert {"candidates", "survivors", "matches", "vetoes", "doublings", "r"} <= set(fit["tournament"])
     assert all(word in cli(*words).out for word in ["x8", "radius", "sigma", "matches", "r_M", "Noise is the limit"])
-    assert [float(row["estimate"]) for row in table(cli(*words, "--format", "csv"))] == [fit["intercept"], *fit["coefficients"].values()]
+    assert [float(row["estimate"]) for row in table(cli(*words, "--format", "csv"))] == [
+        fit["intercept"],
+        *fit["coefficients"].values(),
+    ]
 
 
-@pytest.mark.parametrize("options", ["--set l1", "--set ellipsoid", "--set box", "--lower 0 --upper x1=0.1", "--set simplex --sum 2 --lower=-inf"])
+@pytest.mark.parametrize(
+    "options",
+    ["--set l1", "--set ellipsoid", "--set box", "--lower 0 --upper x1=0.1", "--set simplex --sum 2 --lower=-inf"],
+)
 def test_the_printed_flags_name_the_same_set(options, cli, sample):
     first = cli("fit", sample / "data.csv", *options.split(), "--format", "json").json
     again = cli("fit", sample / "data.csv", *shlex.split(first["set"]["flags"]), "--format", "json").json
@@ -59,7 +71,10 @@ def test_cov_is_pandas_covariance_and_is_matched_by_label(people, cli):
     wanted.to_csv("header.csv", index=False, sep=";", decimal=",")
     wanted.to_csv("r.csv", quoting=2)
     np.savetxt("bare.txt", np.load("A.npy"))
-    fits = [cli("fit", "data.csv", "--cov", name, "--format", "json").json for name in ("A.csv", "A.npy", "shuffled.csv", "header.csv", "r.csv", "bare.txt")]
+    fits = [
+        cli("fit", "data.csv", "--cov", name, "--format", "json").json
+        for name in ("A.csv", "A.npy", "shuffled.csv", "header.csv", "r.csv", "bare.txt")
+    ]
     for fit in fits:
         assert fit["coefficients"] == pytest.approx(fits[0]["coefficients"])
         assert fit["oracle"] == {"source": "given", "eta": 1.0}
@@ -94,7 +109,9 @@ def test_a_bad_covariance_is_refused(matrix, words, people, cli):
 
 def test_eta_overrides_a_contradiction(people, cli):
     np.save("A.npy", np.eye(2))
-    assert cli("fit", "data.csv", "--drop", "town", "--cov", "A.npy", "--eta", 20, "--format", "json").warnings == {"cov-crude"}
+    assert cli("fit", "data.csv", "--drop", "town", "--cov", "A.npy", "--eta", 20, "--format", "json").warnings == {
+        "cov-crude"
+    }
 
 
 @pytest.mark.parametrize(
@@ -124,8 +141,13 @@ def test_a_missing_file_is_refused(cli):
 
 
 def test_weights_and_clusters_reach_the_fit(people, cli, rng):
-    people.assign(w=rng.uniform(0.1, 2, 3000), firm=[f"f{n % 30:02}" for n in range(3000)]).to_csv("data.csv", index=False)
-    frame, fit = pd.read_csv("data.csv"), cli("fit", "data.csv", "--weights", "w", "--cluster", "firm", "--format", "json").json
+    people.assign(w=rng.uniform(0.1, 2, 3000), firm=[f"f{n % 30:02}" for n in range(3000)]).to_csv(
+        "data.csv", index=False
+    )
+    frame, fit = (
+        pd.read_csv("data.csv"),
+        cli("fit", "data.csv", "--weights", "w", "--cluster", "firm", "--format", "json").json,
+    )
     wanted = robustreg.fit(frame[["age", "town", "kg"]], frame["y"], sample_weight=frame["w"], cluster=frame["firm"])
     assert np.array(list(fit["intervals"].values())) == pytest.approx(wanted.intervals)
 
@@ -137,7 +159,9 @@ def test_predict_keeps_a_row_for_each_row(people, cli):
     rows, coef = table(ran), fit["coefficients"]
     assert [row["id"] for row in rows] == ["007", "008", "", "'=1+1", "-5"]
     assert [bool(row["prediction"]) for row in rows] == [True, False, False, False, True]
-    assert float(rows[0]["prediction"]) == pytest.approx(fit["intercept"] + 30 * coef["age"] + 70 * coef["kg"] + coef["town[c]"])
+    assert float(rows[0]["prediction"]) == pytest.approx(
+        fit["intercept"] + 30 * coef["age"] + 70 * coef["kg"] + coef["town[c]"]
+    )
     assert float(rows[0]["lower"]) < float(rows[0]["prediction"]) < float(rows[0]["upper"])
     assert all(word in ran.err for word in ["town[z]", "3 of 5", "age (2)"])
     assert len(table(cli("predict", "model.json", "new.csv"))) == 5
@@ -149,7 +173,12 @@ def test_predict_keeps_a_row_for_each_row(people, cli):
 def test_predict_keeps_the_gaps_of_a_single_column(people, cli):
     cli("fit", "data.csv", "--features", "age", "--save", "model.json")
     Path("new.csv").write_text('age\n30\n\n""\n40\n')
-    assert [bool(row["prediction"]) for row in table(cli("predict", "model.json", "new.csv"))] == [True, False, False, True]
+    assert [bool(row["prediction"]) for row in table(cli("predict", "model.json", "new.csv"))] == [
+        True,
+        False,
+        False,
+        True,
+    ]
 
 
 def test_a_version_1_model_still_predicts(cli):
@@ -162,13 +191,23 @@ def test_a_version_1_model_still_predicts(cli):
     assert json.loads(Path("again.json").read_text()) == saved
 
 
-@pytest.mark.parametrize(("content", "word"), [(pickle.dumps({}), "not a robustreg model"), (b"[1]", "not a robustreg model"), (b'{"format": "robustreg-model", "version": 1}', "damaged"), (b'{"format": "robustreg-model", "version": 9}', "Upgrade")])
+@pytest.mark.parametrize(
+    ("content", "word"),
+    [
+        (pickle.dumps({}), "not a robustreg model"),
+        (b"[1]", "not a robustreg model"),
+        (b'{"format": "robustreg-model", "version": 1}', "damaged"),
+        (b'{"format": "robustreg-model", "version": 9}', "Upgrade"),
+    ],
+)
 def test_bad_models_are_refused(content, word, people, cli):
     Path("model.json").write_bytes(content)
     assert cli("predict", "model.json", "data.csv").refuses(word)
 
 
-@pytest.mark.parametrize("fault", [OSError(28, "No space left on device"), KeyboardInterrupt()], ids=["full disk", "ctrl-c"])
+@pytest.mark.parametrize(
+    "fault", [OSError(28, "No space left on device"), KeyboardInterrupt()], ids=["full disk", "ctrl-c"]
+)
 @pytest.mark.parametrize("option", ["--save", "--report"])
 def test_a_failed_write_leaves_the_old_file_and_no_other(fault, option, people, cli, monkeypatch):
     def fail(_):
@@ -209,7 +248,12 @@ def test_plan_from_options_and_from_a_pilot(cli):
     given = cli("plan", "--cov", "A.npy", "--sigma", 1, "--error", 0.1, "--format", "json").json["rows"]
     assert given == pytest.approx(100 * 16.92, rel=0.45)  # the chi-square quantile with 9 degrees of freedom
     assert cli("plan", "data.csv", "--error", 0.1, "--format", "json").json["rows"] == pytest.approx(given, rel=0.15)
-    assert cli("plan", "--cov", "A.npy", "--sigma", 1, "--error", 0.1, "--set", "l1", "--radius", 0.05, "--format", "json").json["rows"] < given
+    assert (
+        cli(
+            "plan", "--cov", "A.npy", "--sigma", 1, "--error", 0.1, "--set", "l1", "--radius", 0.05, "--format", "json"
+        ).json["rows"]
+        < given
+    )
     assert cli("plan", "--error", 0.1).refuses("--cov", "--sigma")
     assert cli("plan", "--cov", "A.npy", "--sigma", 1, "--error", 0.1, "--set", "l1").refuses("--radius")
 
@@ -221,7 +265,10 @@ def test_complexity_of_a_set_of_rows_and_of_vectors(cli):
     both = cli("complexity", "data.csv", "--cov", "A.npy", "--plot", "curve.svg", "--format", "json").json
     assert both["rademacher"]["r_m"] == pytest.approx(both["fixed_points"]["r_m"], rel=0.15)
     assert Path("curve.svg").stat().st_size > 1000
-    assert all(word in cli("complexity", "data.csv", "--set", "l1").out for word in ["Phi_N,xi", "Corollary 1.8", "Corollary 1.17", "+-"])
+    assert all(
+        word in cli("complexity", "data.csv", "--set", "l1").out
+        for word in ["Phi_N,xi", "Corollary 1.8", "Corollary 1.17", "+-"]
+    )
     Path("vectors.csv").write_text("1,2\n-1,-2\n")
     assert cli("complexity", "--vectors", "vectors.csv", "--format", "json").json["rademacher_complexity"] == 2
 

@@ -9,7 +9,7 @@ import numpy as np
 from robustreg.complexity.packing import Packing
 from robustreg.complexity.widths import WidthCurve, gaussian_width, least_radius, mean_length
 from robustreg.numerics import Array
-from robustreg.sets import ConvexSet, nearest
+from robustreg.sets import ConvexSet, CvxpySet, nearest
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,8 @@ class Geometry:
         def allowed(r: float) -> float:
             return kappa * self.n * min(1.0, r / self.sigma) ** 2
 
-        if self.width.rank <= 3 and (packed := self.packing.least_radius(allowed)) is not None:
+        fits = self.width.rank <= 3 and not isinstance(self.region, CvxpySet)  # a solver is too slow for a lattice
+        if fits and (packed := self.packing.threshold(allowed)) is not None:
             return packed, "packing"
         volume = least_radius(lambda r: self.log_volume(r) <= allowed(r), self.diameter)
         if self.log_sudakov(volume * 0.99) > allowed(volume * 0.99):

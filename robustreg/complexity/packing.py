@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from robustreg.chaining import traverse
+from robustreg.complexity.widths import least_radius
 from robustreg.nets.cover import lattice
 from robustreg.numerics import Array, root
 from robustreg.sets import ConvexSet
@@ -22,12 +23,13 @@ class Packing:
         self.mesh = 2 * radius / LATTICE_POINTS ** (1 / max(len(factor), 2))
         self.points = factor @ (lattice(region, matrix, centre, radius, self.mesh) - centre).T
 
-    def least_radius(self, allowed: Callable[[float], float]) -> float | None:
+    def threshold(self, allowed: Callable[[float], float]) -> float | None:
         """The least r with log M(r) <= allowed(r), or None if that is finer than the lattice can show."""
         walk = traverse(lambda j: np.sqrt(np.square(self.points - self.points[:, [j]]).sum(0)))
         for count, (_, gap, _) in enumerate(walk, 1):
             if gap < FINEST * self.mesh:
                 return None
             if count > 1 and math.log(count) > allowed(gap):
-                return gap
+                earlier = math.log(count - 1)  # the packing number at every distance from this gap up to the last
+                return max(gap, least_radius(lambda r: earlier <= allowed(r), gap))  # noqa: B023
         return None

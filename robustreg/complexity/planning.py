@@ -8,9 +8,10 @@ from robustreg.means import confidence
 from robustreg.numerics import TINY, dots
 from robustreg.procedure import Solution
 from robustreg.trust.assumptions import whitened
+from robustreg.trust.distributions import chi_square_quantile
 from robustreg.trust.prediction import honest_residuals
 
-MARGIN = 1.15  # for what normal theory leaves out: the choice among pilots, and heavy tails at a finite N
+MARGIN = 1.35  # for what normal theory leaves out: the choice among pilots, and heavy tails at a finite N
 
 
 @dataclass(frozen=True)
@@ -22,15 +23,14 @@ class Plan:
 
 
 def plan_rows(geometry: Geometry, error: float, delta: float, intercept: bool = True, unevenness: float = 1.0) -> Plan:
-    """The corollary's form, N_0 + c (sigma^2 / error^2 + 1) log(2 / delta), with constants from the Gaussian case.
+    """The corollary's form, with the constants of the Gaussian case.
 
-    There the squared error is sigma^2 / N times a chi-square with D degrees of freedom, whose 1 - exp(-L)
-    quantile is close to D + 2 sqrt(D L) + L. `unevenness` is the factor by which a noise level that varies
-    with the row raises the variance.
+    There the squared error is sigma^2 / N times a chi-square with D = (w(error) / error)^2 degrees of freedom, whose
+    quantile grows like D + log(1 / delta). `unevenness` is the factor by which a noise level that varies with the row
+    raises the variance.
     """
     dimension = (geometry.width(error) / error) ** 2 + 0.5 + intercept  # E |g|^2 exceeds (E |g|)^2 by about a half
-    log_odds = math.log(1 / delta)
-    chi_square = dimension + 2 * math.sqrt(dimension * log_odds) + log_odds
+    chi_square = dimension * chi_square_quantile(1 - delta, dimension)
     noise_rows = MARGIN * unevenness * (geometry.sigma / error) ** 2 * chi_square
     design_rows = 2 * (dimension + confidence(delta))
     return Plan(math.ceil(noise_rows + design_rows), dimension, noise_rows, design_rows)

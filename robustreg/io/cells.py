@@ -13,13 +13,13 @@ FEW_LEVELS = 12  # so few distinct values are levels, whatever they look like
 
 def numbers(batch: Batch, name: str, na: tuple[str, ...]) -> Array:
     """Floats, with NaN for a gap."""
-    cells = batch.frame[name]
+    cells = batch.cells(name)
     if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
         values = cells.cast(pl.Float64)
         if sentinels := pl.Series(na, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls().to_list():
             values = values.replace(sentinels, [None] * len(sentinels))
     else:
-        cells = _text(cells)
+        cells = _text(name, cells)
         values, stray = _parsed(cells, batch.decimal, na)
         if stray.any():
             row = stray.arg_true()[0]
@@ -38,8 +38,8 @@ def numbers(batch: Batch, name: str, na: tuple[str, ...]) -> Array:
 
 def levels(batch: Batch, name: str, na: tuple[str, ...]) -> tuple[Array, list[str]]:
     """Each row's position among the spellings, NaN for a blank; and the spellings."""
-    cells = batch.frame[name]
-    cells = _text(cells.fill_nan(None) if cells.dtype.is_float() else cells)
+    cells = batch.cells(name)
+    cells = _text(name, cells.fill_nan(None) if cells.dtype.is_float() else cells)
     distinct = cells.drop_nulls().unique(maintain_order=True)
     spellings = [tidy(cell) for cell in distinct]
     codes = [np.nan if spelling == "" or spelling in na else float(k) for k, spelling in enumerate(spellings)]
@@ -48,12 +48,12 @@ def levels(batch: Batch, name: str, na: tuple[str, ...]) -> tuple[Array, list[st
 
 def holds_levels(batch: Batch, name: str, na: tuple[str, ...]) -> bool:
     """Whether a column is text. One that is mostly numbers is numeric, so that a stray word in it is an error."""
-    cells = batch.frame[name]
+    cells = batch.cells(name)
     if cells.dtype.is_numeric() or cells.dtype == pl.Null:
         return False
     if cells.dtype in (pl.Boolean, pl.Categorical, pl.Enum):
         return True
-    cells = _text(cells)
+    cells = _text(name, cells)
     values, stray = _parsed(cells, batch.decimal, na)
     words, figures = cells.filter(stray), cells.filter(values.is_not_null() & values.is_not_nan())
     if len(words) <= len(figures) or words.n_unique() < figures.n_unique():
@@ -73,16 +73,16 @@ def holds_levels(batch: Batch, name: str, na: tuple[str, ...]) -> bool:
 
 def truth_values(batch: Batch, name: str) -> Batch:
     """The batch with true and false in that column as 1 and 0."""
-    cells = batch.frame[name]
-    if cells.dtype != pl.String or not (lowered := _text(cells).str.to_lowercase()).is_in([*TRUTH, *MISSING]).all():
+    cells = batch.cells(name)
+    if cells.dtype != pl.String or not (lowered := _text(name, cells).str.to_lowercase()).is_in([*TRUTH, *MISSING]).all():
         return batch
-    frame = batch.frame.with_columns(lowered.replace_strict(TRUTH, default=None, return_dtype=pl.Float64))
+    frame = batch.frame.with_columns(lowered.replace_strict(TRUTH, default=None, return_dtype=pl.Float64).alias(name))
     return Batch(frame, batch.locate, batch.decimal)
 
 
-def _text(cells: pl.Series) -> pl.Series:
+def _text(name: str, cells: pl.Series) -> pl.Series:
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
-        raise InputError(f"Column {cells.name} has the type {cells.dtype}. Leave it out with --drop {cells.name}.")
+        raise InputError(f"Column {name} has the type {cells.dtype}. Leave it out with --drop {name}.")
     return cells.cast(pl.String).str.strip_chars().str.strip_chars('"')
 
 

@@ -126,11 +126,10 @@ def _is_header(first: list[str], body: list[list[str]], label: str, line: int) -
             raise _unclear_header(label, line, first)
         return True
     counting = all(map(str.isdigit, tops)) and all(int(b) == int(a) + 1 for a, b in itertools.pairwise(tops))
-    if not counting or len(tops) < 2:
+    if not counting or len(tops) < 2 or 0 < int(tops[0]) < 1000:
         return False
-    if all(
-        cell.isdigit() for row in body for cell in row if is_number(cell)
-    ):  # numbered columns, or data like any other
+    fractions = any(is_number(cell) and not cell.lstrip("-").isdigit() for row in body for cell in row)
+    if len(tops) < 3 or not fractions:  # columns numbered from 0 or by year, or a row like any other
         raise _unclear_header(label, line, first)
     return True
 

@@ -33,6 +33,10 @@ class Batch:
     locate: Callable[[int], str]  # names a row's place in its file
     decimal: str = "."
 
+    def cells(self, name: str) -> pl.Series:
+        """A column, without its name, which polars might read as a pattern."""
+        return self.frame.get_column(name).alias("")
+
 
 class Table(Protocol):
     names: list[str]

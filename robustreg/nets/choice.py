@@ -18,6 +18,7 @@ from robustreg.numerics import TINY, Array, dots, gram, nonnegative_minimum
 from robustreg.settings import Settings
 
 LEVEL_BUDGET = 3.0  # rows clipped in the one-dimensional mean that gives the level
+MOST_TIED = 0.2  # a larger tie in the target cannot come from noise that is independent of the features
 AGREEING = 2.0  # standard deviations of a squared gap within which two pilots agree
 LENIENT, STRICT = 3.0, -0.4  # deviations added to Stein's multiple, with and without agreement
 SYMMETRIC, CENTRED = 3.0, 4.0  # squared t-statistics past which the efficient centre fades out
@@ -47,7 +48,7 @@ def blend_pilots(fleet: Fleet, design: Design, settings: Settings) -> Blend:
     with_anchor = np.array([overlaps[each.weighted] @ (scores[0] * own) for each, own in zip(fleet.pilots, scores)])
     p, index = max(reaches[0].shape[1], 1), {pilot.name: k for k, pilot in enumerate(fleet.pilots)}
     agreement, symmetry = 0.0, 0.0
-    if "score" in index:
+    if "score" in index and design.informative > (1 - MOST_TIED) * design.n:
         gap, change = offsets[index["huber"]] - offsets[index["score"]], scores[index["huber"]] - scores[index["score"]]
         terms = overlaps[0] * change**2
         agreement = _fade(gap[slopes] @ gap[slopes], terms.sum() * (1 + AGREEING * _wobble(terms, p)), 4)

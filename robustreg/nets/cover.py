@@ -9,11 +9,12 @@ from robustreg.errors import InputError
 from robustreg.nets.net import Net
 from robustreg.numerics import Array, dots, whitener
 from robustreg.oracle import DistanceOracle
-from robustreg.sets import ConvexSet, Unconstrained, nearest
+from robustreg.sets import ConvexSet, CvxpySet, Unconstrained, nearest
 
 MESH = 0.5  # in units of r
 LEVEL_RANGE = 1.5  # in units of r, either side of the first half's level
 MOST_POINTS = 3_000_000
+SOLVER_COST = 2_000  # a point that cvxpy must project counts as this many
 
 
 def cover_net(first: Design, oracle: DistanceOracle, pilot: Net, sigma: float, r: float) -> Net:
@@ -54,6 +55,7 @@ def lattice(region: ConvexSet, matrix: Array, centre: Array, radius: float, mesh
     points = centre + steps @ basis.T
     if isinstance(region, Unconstrained):
         return points
+    refuse_large(len(points) * (SOLVER_COST if isinstance(region, CvxpySet) else 0))
     inside = nearest(region, matrix, rough=True)(points)
     gaps = inside - points
     return inside[dots(gaps @ matrix, gaps) <= mesh**2 * max(basis.shape[1], 1)]

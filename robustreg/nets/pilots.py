@@ -65,7 +65,7 @@ class Fleet:
 def fit_pilots(design: Design, axes: Axes, settings: Settings) -> Fleet:
     plain, p = Frame.of(design.sample, axes, design.counts, design.n), len(axes.least_squares)
     lens = Lens(design.origin, axes, design.n, None)
-    if settings.method == "erm" or design.factor_y[-1] <= design.rounding:
+    if settings.method == "erm" or design.factor_y[-1] <= design.rounding or p == 0:
         return Fleet([Pilot("least squares", Clip(np.inf), np.zeros(p))], [plain], lens)
     anchor_clip = partial(Clip.tuned, budget=clip_budget(design, settings, p + confidence(settings.delta) - 1))
     pilots, frames = [_tuned("anchor", plain, anchor_clip, np.zeros(p), 6)], [plain]

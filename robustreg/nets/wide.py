@@ -104,7 +104,7 @@ def wide_net(design: Design, oracle: DistanceOracle, region: ConvexSet, settings
         region = region.sized(region.gauge(points[0][1:]))
     diagonal = table.scales**2
     project = partial(keeping_levels, nearest(region, diagonal))
-    net = np.array(points)
+    net = project(np.array(points))
     if settings.method == "erm":
         pull = design.factor_y @ design.factor[:, 1:]
         metric = design.factor[:, 1:].T @ design.factor[:, 1:] + np.diag(1e-10 * diagonal)
@@ -114,7 +114,7 @@ def wide_net(design: Design, oracle: DistanceOracle, region: ConvexSet, settings
     step = partial(np.multiply, 1 / np.append(1.0, diagonal))
     challengers = Challengers(design, oracle, np.sqrt(1 + dots(table.X, table.X)), step, project)
     dimension = _dimension(region, diagonal, sigma, design.effective_n)
-    return Net(project(net), names, region, dimension, sigma, 0.0, challengers), holdout
+    return Net(net, names, region, dimension, sigma, 0.0, challengers), holdout
 
 
 def _path(table: _Folded, region: ConvexSet) -> _Fits:

@@ -75,8 +75,12 @@ def _strongest_break(counts: Array, most: float, tied: bool) -> tuple[int, float
     if tied:
         return None
     evidence = _flat_stretch(inner, outer, k)
-    best = evidence.argmax()
-    return (int(bins[firsts[best]]), float(outer[best])) if evidence[best] > EVIDENCE else None
+    if evidence.max() <= EVIDENCE:
+        return None
+    near, far = (bins[firsts[end]] for end in np.unravel_index(evidence.argmax(), evidence.shape))
+    crowding = np.convolve(counts, np.ones(BINS_AN_OCTAVE // 2 + 1), "same")[near : far + 1]
+    valley = near + crowding.argmin()  # where the real tail has run out, and the corrupt rows have not begun
+    return int(valley), float(_lower_edge(valley))
 
 
 def _against_neighbours(spacing: float, below: Array, above: Array, counts: Array) -> float:
@@ -98,9 +102,9 @@ def _against_neighbours(spacing: float, below: Array, above: Array, counts: Arra
 
 
 def _flat_stretch(inner: Array, outer: Array, k: Array) -> Array:
-    """For each a in `inner`, the strongest Chernoff evidence, over b in `outer`, that too many rows pass b."""
+    """For each a in `inner` and b in `outer`, the Chernoff evidence that too many rows pass b."""
     stretch = outer / inner[:, None]
     chance = np.maximum(stretch, LEAST_STRETCH) ** -INDEX_OF_A_SLOPE
     share = np.clip(k / k[:, None], chance, 1 - 1e-12)
     divergence = share * np.log(share / chance) + (1 - share) * np.log((1 - share) / (1 - chance))
-    return np.where(stretch >= LEAST_STRETCH, k[:, None] * divergence, 0.0).max(1)
+    return np.where(stretch >= LEAST_STRETCH, k[:, None] * divergence, 0.0)

@@ -13,7 +13,8 @@ from robustreg.sets import CvxpySet, Unconstrained
 from robustreg.trust.distributions import chi_square_quantile, student_quantile
 from robustreg.trust.sandwich import Spread
 
-RADIUS_MARGIN = 1.12  # heavy tails make a sample understate its variance just when its error is largest
+RADIUS_MARGIN = 1.1  # heavy tails make a sample understate its variance just when its error is largest
+SET_MARGIN = 1.25  # also, a truth on the boundary is further from a shrunk fit than projected draws are
 WIDE_MARGIN = 1.25  # the folds cannot see a column that none of them found
 INTERVAL_MARGIN = 1.03
 
@@ -51,8 +52,9 @@ def error_radius(solution: Solution, found: Estimate, spread: Spread, delta: flo
     squares = np.maximum(dots(seen, seen), (oracle.distances(gaps) / oracle.eta) ** 2)
     mean = float(squares.mean())
     freedom = 2 / float(np.var(squares / mean) + 1e-6) if mean > TINY else 1.0
-    few_rows = 1 / chi_square_quantile(0.2, spread.freedom + 1)  # the variance is itself estimated
-    return RADIUS_MARGIN * math.sqrt(mean * few_rows * chi_square_quantile(1 - delta, max(freedom, 1.0)))
+    few_rows = 1 / chi_square_quantile(0.2, spread.steadiness + 1)  # the variance is itself estimated
+    margin = RADIUS_MARGIN if isinstance(region, Unconstrained) else SET_MARGIN
+    return margin * math.sqrt(mean * few_rows * chi_square_quantile(1 - delta, max(freedom, 1.0)))
 
 
 def wide_error_radius(holdout: Holdout, delta: float) -> float:

@@ -16,11 +16,12 @@ from robustreg.nets.choice import Blend
 from robustreg.nets.estimate import Estimate
 from robustreg.nets.frames import Frame
 from robustreg.nets.pilots import Lens, Pilot, curvatures
-from robustreg.numerics import Array, gram
+from robustreg.numerics import TINY, Array, dots, gram
 from robustreg.rows import Chunk
 
 BUCKETS = 1_024  # clusters are dealt into this many; a union of independent clusters is still a cluster
 LEAST_CLUSTERS = 5
+TUNING = 0.25  # the share by which a score tuned on the rows flatters its own variance, where it gains most
 CLIPPING_BIAS = 0.5  # the share of the squared gap from the anchor to least squares that counts as bias
 
 
@@ -31,6 +32,7 @@ class Spread:
     centre: Array
     covariance: Array
     freedom: float
+    steadiness: float  # the degrees of freedom of the total variance: few, where a few rows carry it
 
 
 @dataclass(frozen=True)
@@ -78,12 +80,17 @@ def spread_of(design: Design, found: Estimate, clustered: bool) -> Spread:
     else:
         (anchor, mixed), weights = influence(fleet.frames), fleet.frames[0].spread
     trust, share = blend.agreement, blend.agreement * (1 - blend.weights[0])
-    covariance = gram(anchor + trust * (mixed - anchor), weights)
+    trusted = anchor + trust * (mixed - anchor)
+    terms = weights * dots(trusted, trusted)
+    gain = max(1 - terms.sum() / (weights @ dots(anchor, anchor) + TINY), 0.0)
+    covariance = gram(trusted, weights) * (1 + TUNING * gain)
+    shares = terms / (terms.sum() + TINY)
+    steadiness = min(freedom, 2 / (shares**2 @ (1 / np.broadcast_to(1 if clustered else design.counts, len(shares))) + TINY))
     if 0 < share < 1:  # a pilot that only partly won may be partly biased
         covariance += (1 - share) * trust**2 / share * gram(mixed - anchor, weights)
     covariance += CLIPPING_BIAS * (1 - trust) * np.outer(blend.anchor, blend.anchor)
     centre = found.axes.least_squares + blend.anchor + trust * (blend.coef - blend.anchor)
-    return Spread(centre, covariance, freedom)
+    return Spread(centre, covariance, freedom, steadiness)
 
 
 def _inverse_hessian(pilot: Pilot, frame: Frame) -> Array:
