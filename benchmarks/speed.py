@@ -155,12 +155,10 @@ def widths(features: int = 1_000, solved: int = 3) -> None:
     for g.value in curve.pulls[:solved]:
         theirs.append(problem.solve(solver="CLARABEL"))
     each, gap = (time.perf_counter() - start) / solved, np.abs(curve.draws(r)[:solved] / theirs - 1).max()
-    print(
-        f"The command, for the whole curve and {len(curve.pulls)} draws: {command:.1f} s. cvxpy, one draw at one radius: {each:.1f} s."
-    )
-    print(
-        f"Times faster than cvxpy at one radius: {each * len(curve.pulls) / command:.0f}; at the 7 printed: {7 * each * len(curve.pulls) / command:.0f}."
-    )
+    draws = len(curve.pulls)
+    print(f"The command, for the whole curve and {draws} draws: {command:.1f} s.")
+    print(f"cvxpy, for one draw at one radius: {each:.1f} s.")
+    print(f"Times faster, at one radius: {each * draws / command:.0f}. The command prints seven.")
     print(f"Largest gap on a draw: {gap:.2%}. Monte Carlo error of the mean: {curve.error(r) / curve(r):.2%}.")
 
 

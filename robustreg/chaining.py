@@ -55,7 +55,8 @@ def traverse(distances_from: Callable[[int], Array]) -> Iterator[tuple[int, floa
 def admissible_sequence(metric: Metric) -> AdmissibleSequence:
     """A greedy admissible sequence. `metric` is a matrix of distances, or a function from j to its row."""
     distances_from = metric if callable(metric) else _checked_distances(metric).__getitem__
-    walk, members, levels, nearest = traverse(distances_from), [], [], []
+    walk, levels, nearest = traverse(distances_from), [], []
+    members: list[int] = []
     for s in itertools.count():
         steps = [(point, near) for point, _, near in itertools.islice(walk, 1 if s == 0 else 2**2**s - len(members))]
         if not steps:
@@ -95,7 +96,7 @@ def chained_product(
     """An estimate of E f h for each row (f, h) of `pairs`, which index the class (Theorem 3.11)."""
     table = _checked_class(values, sequence)
     f, h = np.asarray(pairs, dtype=int).reshape(-1, 2).T
-    total, before = np.zeros(len(f)), 0.0
+    total, before = np.zeros(len(f)), np.zeros(1)
     for _, end, level in sequence.links(delta):
         products = table[end[f]] * table[end[h]]
         total += mean(products - before, level)
@@ -105,7 +106,7 @@ def chained_product(
 
 def _checked_distances(metric: ArrayLike) -> Array:
     distances = np.asarray(metric, dtype=float)
-    if distances.ndim != 2 or not 0 < len(distances) == distances.shape[1] or not (0 <= distances).all():
+    if distances.ndim != 2 or not 0 < len(distances) == distances.shape[1] or not (distances >= 0).all():
         raise InputError("The metric must be a square matrix of distances, none negative or missing.")
     return distances
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from robustreg.numerics import ROUNDING, TINY, Array, dots, gram, spectrum
+from robustreg.numerics import ROUNDING, TINY, Array, deviations, dots, gram, spectrum
 from robustreg.rows import Chunk, Picked, Rows
 from robustreg.rows.census import ALL_ROWS
 from robustreg.rows.chunks import gather, lots
@@ -35,6 +35,17 @@ class Origin:
         X[:, 0] = self.intercept
         np.subtract(chunk.X, self.centre, out=X[:, 1:])
         return Chunk(X, chunk.y - self.y_centre, chunk.w / self.mean_weight, chunk.ids, chunk.groups)
+
+    def predictions(self, points: Array, X: Array) -> Array:
+        """A row for each point, from unshifted features. Passes use this and `sums`, which copy no chunk."""
+        values = points[:, 1:] @ X.T
+        values += (points[:, 0] * self.intercept - points[:, 1:] @ self.centre)[:, None]
+        return values
+
+    def sums(self, values: Array, X: Array) -> Array:
+        """Each row of `values` times the shifted features, summed over the unshifted rows X."""
+        totals = values.sum(1, keepdims=True)
+        return np.hstack([totals * self.intercept, values @ X - totals * self.centre])
 
     def adopt(self, points: Array, other: "Origin") -> Array:
         """Points measured from `other`, measured from here."""
@@ -85,6 +96,18 @@ class Design:
     def mass(self) -> Array:
         """Weights that turn a sum over the sample into a mean over the rows."""
         return self.sample.w * self.counts / self.n
+
+    @cached_property
+    def whitened(self) -> Array:
+        """The sample's features on the axes. In a wide table they are only standardised."""
+        return self.whiten(self.sample.X)
+
+    @cached_property
+    def leverage(self) -> Array:
+        return dots(self.whitened, self.whitened)
+
+    def whiten(self, shifted: Array) -> Array:
+        return shifted @ self.axes.basis if self.axes else shifted / np.append(1.0, deviations(self.variances))
 
     @cached_property
     def variances(self) -> Array:
@@ -166,10 +189,10 @@ def _near_origin(uniform: Chunk, intercept: bool) -> Origin:
 
 
 def _moments(near: Origin, chunk: Chunk) -> tuple[Any, ...]:
-    table = np.empty((len(chunk), chunk.X.shape[1] + 2))
-    table[:, 0], table[:, -1] = 1.0, chunk.y - near.y_centre
-    np.subtract(chunk.X, near.centre, out=table[:, 1:-1])
-    return len(chunk), chunk.w @ chunk.w, gram(table, chunk.w)
+    table = np.empty((chunk.X.shape[1] + 2, len(chunk)))
+    table[0], table[-1] = 1.0, chunk.y - near.y_centre
+    np.subtract(chunk.X.T, near.centre[:, None], out=table[1:-1])
+    return len(chunk), chunk.w @ chunk.w, gram(table.T, chunk.w)
 
 
 def _whiten(covariance: Array, cross: Array, intercept: bool) -> tuple[Axes, Array]:
@@ -184,14 +207,13 @@ def _whiten(covariance: Array, cross: Array, intercept: bool) -> tuple[Axes, Arr
 
 def _pick(origin: Origin, axes: Axes, risk: float, share: float, seed: int, chunk: Chunk) -> tuple[Any, ...]:
     """Takes each row with a chance that grows with its leverage and its pull, so extreme rows are always taken."""
-    chunk = origin.shift(chunk)
-    residuals = chunk.y - chunk.X @ (axes.basis @ axes.least_squares)
-    pulls = chunk.w * residuals
-    sums = (pulls @ chunk.X) @ axes.basis, pulls @ residuals
-    if share == math.inf:
-        return *sums, Picked(*chunk.columns(), np.ones(len(chunk)))
-    Z = chunk.X @ axes.basis
-    leverage = dots(Z, Z) / max(Z.shape[1], 1)
-    chance = np.minimum(share / 3 * (1 + leverage * (chunk.w + pulls**2 / risk)), 1.0)
-    taken = np.flatnonzero(lots(chunk.ids, seed + 1) < chance)
-    return *sums, Picked(*chunk[taken].columns(), 1 / chance[taken])
+    w = chunk.w / origin.mean_weight
+    residuals = chunk.y - origin.y_centre - origin.predictions((axes.basis @ axes.least_squares)[None], chunk.X)[0]
+    pulls, chance = w * residuals, np.ones(len(chunk))
+    sums = origin.sums(pulls[None], chunk.X)[0] @ axes.basis, pulls @ residuals
+    if share < math.inf:
+        Z = origin.predictions(axes.basis.T, chunk.X).T
+        chance = np.minimum(share / 3 * (1 + dots(Z, Z) / max(Z.shape[1], 1) * (w + pulls**2 / risk)), 1.0)
+        taken = np.flatnonzero(lots(chunk.ids, seed + 1) < chance)
+        chunk, chance = chunk[taken], chance[taken]
+    return *sums, Picked(*origin.shift(chunk).columns(), 1 / chance)

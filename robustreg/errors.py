@@ -28,3 +28,10 @@ def listing(items: Iterable[object], total: int | None = None, most: int = 8) ->
         total = len(items)
     shown = [str(item) for item in islice(items, most)]
     return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
+
+
+def rounded(value: float, digits: int = 3) -> str:
+    """A number for people: 41,700, not 4.17e+04. Nothing for NaN."""
+    if 1000 <= abs(value) < 1e12:
+        return f"{float(f'{value:.{digits}g}'):,.0f}"
+    return "" if value != value else f"{value:.{digits}g}"

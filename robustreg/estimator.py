@@ -47,7 +47,8 @@ class TournamentRegressor(RegressorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         options = self.get_params(deep=False)
         cov, constraint, intercept = (options.pop(key) for key in ("cov", "constraint", "fit_intercept"))
-        data = dataset_of(*validate_data(self, X, y, y_numeric=True), sample_weight, None, {})
+        X, y = validate_data(self, X, y, y_numeric=True)
+        data = dataset_of(X, y, sample_weight, None, {})
         if sample_weight is not None and not np.asarray(sample_weight).any():
             raise InputError("Every sample weight is zero. Give some rows a positive weight.")
         if hasattr(self, "feature_names_in_"):

@@ -40,7 +40,7 @@ def fit(
 
 def fit_dataset(data: Dataset, cov: Matrix | None, constraint: Any, settings: Settings) -> FitResult:
     with threads_for(data.rows.width):
-        matrix = cov and cov.over(data.terms, by_label=data.named)
+        matrix = cov.over(data.terms, by_label=data.named) if cov else None
         region = region_over(constraint, data.terms, data.named)
         census = take_census(data.rows, data.sources, settings.missing, settings.seed)
         problem = Problem(census, data.terms, matrix, region, settings)

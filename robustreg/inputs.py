@@ -96,7 +96,7 @@ def _is_dask(values: Any) -> bool:
 def _numbers(values: Any, name: str) -> Array:
     try:
         if isinstance(values, np.ma.MaskedArray):
-            values = values.astype(float).filled(np.nan)
+            values = np.ma.filled(values.astype(float), np.nan)
         array = values.to_numpy(float, na_value=np.nan) if hasattr(values, "isna") else np.asarray(values)
         if array.dtype.kind not in "cmM":
             return array if array.dtype.kind in "biuf" else array.astype(float)

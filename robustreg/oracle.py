@@ -17,6 +17,7 @@ CONTRADICTION = 100.0  # no sampling accident changes a light-tailed column's va
 LIGHT_KURTOSIS = 10.0
 STARVED_SHARE = 0.25  # this share of directions may lack rare events before A counts as too large
 LARGEST_ETA = 1e3
+EXAMINED = 20  # directions in which the rows most exceed A
 
 
 @dataclass(frozen=True)
@@ -80,12 +81,12 @@ def make_oracle(design: Design, cov: Array | None, eta: float | None, names: Seq
         return DistanceOracle(_estimate(design), eta or 1.0, "estimated")
     if not design.origin.intercept:
         cov = cov + np.outer(design.mean, design.mean)
-    kurtosis = _kurtosis(design.sample.X[:, 1:] / deviations(design.variances), design.mass)
     ratios = design.variances / np.maximum(np.diag(cov), 1e-30 * design.variances + TINY)
     if eta is None:
-        _refuse_contradiction(design, cov, ratios, kurtosis, names)
+        _refuse_contradiction(design, cov, ratios, names)
     if design.axes is None or not len(design.axes.eigenvalues):
         varying, n = design.variances > 0, design.effective_n
+        kurtosis = _kurtosis(design, design.sample.X[:, 1:] / deviations(design.variances))
         spread = math.log(2 * design.d) * float(np.median(kurtosis)) / (2 * n)
         return DistanceOracle(cov, eta or _unexplained(ratios[varying], kurtosis[varying], spread, n), "given")
     comparison, measured = _compare(design, design.axes, cov)
@@ -95,8 +96,7 @@ def make_oracle(design: Design, cov: Array | None, eta: float | None, names: Seq
 def _estimate(design: Design) -> Array:
     """The rows' covariance with the few most distant rows pulled in; in a wide table, shrunk to its diagonal."""
     X = design.sample.X[:, 1:]
-    whitened = design.sample.X @ design.axes.basis if design.axes else X / deviations(design.variances)
-    sizes = design.sample.w * dots(whitened, whitened)
+    sizes = design.sample.w * design.leverage
     level = clipping_level(sizes, design.counts, min(confidence(0.05), design.n / 10))
     far = sizes > level
     matrix = design.factor[:, 1:].T @ design.factor[:, 1:]
@@ -109,15 +109,14 @@ def _estimate(design: Design) -> Array:
     return matrix
 
 
-def _kurtosis(standardised: Array, mass: Array) -> Array:
-    return mass @ np.square(np.square(standardised))
+def _kurtosis(design: Design, standardised: Array) -> Array:
+    return design.mass @ np.square(np.square(standardised))
 
 
-def _refuse_contradiction(design: Design, cov: Array, ratios: Array, kurtosis: Array, names: Sequence[str]) -> None:
-    light = (design.variances > 0) & (kurtosis < min(LIGHT_KURTOSIS, design.effective_n / 2))
-    off = np.where(light, np.maximum(ratios, 1 / np.maximum(ratios, TINY)), 1.0)
-    if off.max() > CONTRADICTION:
-        j = off.argmax()
+def _refuse_contradiction(design: Design, cov: Array, ratios: Array, names: Sequence[str]) -> None:
+    suspects = np.flatnonzero((design.variances > 0) & ((ratios > CONTRADICTION) | (ratios < 1 / CONTRADICTION)))
+    kurtosis = _kurtosis(design, design.sample.X[:, 1 + suspects] / np.sqrt(design.variances[suspects]))
+    for j in suspects[kurtosis < min(LIGHT_KURTOSIS, design.effective_n / 2)][:1]:
         raise InputError(
             f"--cov contradicts the rows: it gives column {names[j]} a variance of {cov[j, j]:.4g}, but the rows show "
             f"{design.variances[j]:.4g}. Check its units and order, and that it is not a correlation matrix; "
@@ -129,9 +128,10 @@ def _compare(design: Design, axes: Axes, cov: Array) -> tuple[Comparison, float]
     basis = axes.basis[1:, axes.slopes]
     stated, directions = np.linalg.eigh(basis.T @ cov @ basis)
     ratios, directions = 1 / np.maximum(stated[::-1], LARGEST_ETA**-2), directions[:, ::-1]
-    Z = design.sample.X[:, 1:] @ (basis @ directions)
-    noise = float(design.mass @ dots(Z, Z) ** 2) / design.effective_n
-    eta = _unexplained(ratios, _kurtosis(Z, design.mass), noise / len(ratios), design.effective_n)
+    noise = float(design.mass @ (design.leverage - design.origin.intercept) ** 2) / design.effective_n
+    kurtosis = np.full(len(ratios), np.inf)
+    kurtosis[-EXAMINED:] = _kurtosis(design, design.whitened[:, axes.slopes] @ directions[:, -EXAMINED:])
+    eta = _unexplained(ratios, kurtosis, noise / len(ratios), design.effective_n)
     return Comparison(directions, ratios, noise), eta
 
 

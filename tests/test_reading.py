@@ -78,7 +78,9 @@ def test_other_containers(frame, cli, monkeypatch):
     Path("old.csv").write_bytes(plain(frame).encode("cp1252"))
     clean = answer(cli("fit", "clean.csv", "--format", "json"))
     for words in (["one.parquet"], ["parts"], ["parts/[ab].*"], ["zipped"], ["old.csv", "--encoding", "cp1252"]):
-        assert cli("fit", *words, "--format", "json").json["coefficients"] == pytest.approx(clean["coefficients"], 1e-12)
+        assert cli("fit", *words, "--format", "json").json["coefficients"] == pytest.approx(
+            clean["coefficients"], 1e-12
+        )
     assert cli("fit", "old.csv").refuses("--encoding")
     monkeypatch.setattr(tables, "BLOCK_CHARACTERS", 700)
     monkeypatch.setattr(spool, "MEMORY_BYTES", 0)
@@ -158,6 +160,7 @@ def test_a_bad_line_is_named(line, words, block, frame, cli, monkeypatch):
         ("y\n1\n2\n3\n", "no features"),
         ("a;y\n1,234;2\n2,345;3\n3,456;5\n", "--decimal"),
         ("0,1\n4,7\n3,9\n8,8\n", "--header"),
+        ("7,n.d,3\n4,7,1\n3,9,2\n8,8,5\n", "--header"),
         ("a,a,y\n1,2,3\n", "more than one column named a"),
         ("a,,y\n1,2.5,3\n", "no name"),
         ("a,y\n1.5,2,3\n2.5,3,4\n0.5,1,1\n", "line 2"),
@@ -209,3 +212,17 @@ def test_truth_values_codes_and_references(cli, rng):
 def test_too_many_levels(cli, rng):
     write_table("data.csv", town=[f"t{n % 1200}" for n in range(4000)], y=rng.random(4000))
     assert cli("fit", "data.csv").refuses("1,000 levels", "--drop town")
+
+
+def test_levels_that_differ_only_in_spelling_are_warned_of(frame, cli):
+    frame.loc[4, "region"] = "zug."
+    frame.to_csv("data.csv", index=False)
+    ran = cli("fit", "data.csv", "--format", "json")
+    assert ran.warnings == {"similar-levels"}
+    assert "'Zug' and 'zug.'" in ran.err
+
+
+def test_a_row_of_totals_is_refused(frame, cli):
+    totals = frame.drop(columns="region").sum().round(2)
+    pd.concat([frame, pd.DataFrame([{**totals, "region": "Total"}])]).to_csv("data.csv", index=False)
+    assert cli("fit", "data.csv", "--drop", "region").refuses("Row 61", "totals")

@@ -6,16 +6,16 @@ import pytest
 
 import robustreg
 from robustreg.nets.adaptive import adaptive_net
+from robustreg.nets.net import Net
 from robustreg.procedure import play_adaptive
 from robustreg.rows import Chunk
 from robustreg.scenarios import SCENARIOS, additive, student
+from robustreg.sets import Unconstrained
 from robustreg.settings import Settings
 from robustreg.tournament.averages import BlockMeans, averages
 from robustreg.tournament.chained import ChainedOracle, crude_by_cells
 from robustreg.tournament.direct import BlockOracle, DirectOracle
 from robustreg.tournament.matches import margins, play
-from robustreg.nets.net import Net
-from robustreg.sets import Unconstrained
 
 HEAVY = replace(SCENARIOS["student"], design=partial(student, 6), respond=additive(partial(student, 5)))  # sigma = 1
 

@@ -76,7 +76,7 @@ def read_options(given: dict[str, Any]) -> ReadOptions:
 
 
 def matrix_at(path: Path | None, given: dict[str, Any]) -> Matrix | None:
-    return path and read_matrix(Path(path), ReadOptions(encoding=given["encoding"]))
+    return read_matrix(path, ReadOptions(encoding=given["encoding"])) if path else None
 
 
 def constraint_of(given: dict[str, Any]) -> ConvexSet | None:

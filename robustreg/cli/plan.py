@@ -51,7 +51,7 @@ def plan(
         "Noise": f"sigma = {geometry.sigma:.4g}"
         + (f"; the pilot's tails and spread add a factor of {unevenness:.2f}" if pilot else ""),
         "Dimension": f"{needed.dimension:.3g} directions of the set are free at this error",
-        "Rows": f"{needed.noise_rows:,.0f} for the noise, and {needed.design_rows:,.0f} that are needed even without it",
+        "Rows": f"{needed.noise_rows:,.0f} for the noise, and {needed.design_rows:,.0f} even without it",
     }
     emit(
         table_text(

@@ -8,6 +8,7 @@ import numpy as np
 
 from robustreg.complexity.packing import Packing
 from robustreg.complexity.widths import WidthCurve, gaussian_width, least_radius, mean_length
+from robustreg.errors import rounded
 from robustreg.numerics import Array
 from robustreg.sets import ConvexSet, CvxpySet, nearest
 
@@ -30,9 +31,9 @@ class FixedPoints:
     @property
     def meaning(self) -> str:
         if self.limited_by == "rows":
-            return f"The number of rows is the limit: even with no noise, fits within {self.r_q:.3g} look alike."
+            return f"The number of rows is the limit: even with no noise, fits within {rounded(self.r_q)} look alike."
         rows = "r_Q is 0: without noise, these rows would pin the fit down. " if self.r_q == 0 else ""
-        return f"{rows}Noise is the limit: expect predictions to be off by the order of {self.r_m:.3g}."
+        return f"{rows}Noise is the limit: expect predictions to be off by the order of {rounded(self.r_m)}."
 
 
 def quadratic_point(width: WidthCurve, n: float, kappa: float, guess: float) -> float:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 from robustreg.complexity.fixed_points import Geometry
 from robustreg.means import confidence
-from robustreg.numerics import TINY, dots
+from robustreg.numerics import TINY
 from robustreg.procedure import Solution
-from robustreg.trust.assumptions import whitened
 from robustreg.trust.distributions import chi_square_quantile
 from robustreg.trust.prediction import honest_residuals
 
@@ -39,8 +38,7 @@ def plan_rows(geometry: Geometry, error: float, delta: float, intercept: bool = 
 def pilot_unevenness(solution: Solution, sigma: float) -> float:
     """How far a pilot's sandwich variance exceeds sigma^2 a coefficient, raised by its own standard error."""
     design, residuals = solution.design, honest_residuals(solution)
-    Z = whitened(solution, design.sample.X)
-    leverage = design.origin.intercept + dots(Z, Z)
+    leverage = design.leverage
     terms = design.sample.w * design.effective_n / design.n * residuals**2 * leverage / (design.mass @ leverage + TINY)
     mean = float(design.mass @ terms)
     return max(1.0, (mean + math.sqrt(design.mass @ (terms - mean) ** 2 / design.effective_n)) / sigma**2)

@@ -74,7 +74,10 @@ def holds_levels(batch: Batch, name: str, na: tuple[str, ...]) -> bool:
 def truth_values(batch: Batch, name: str) -> Batch:
     """The batch with true and false in that column as 1 and 0."""
     cells = batch.cells(name)
-    if cells.dtype != pl.String or not (lowered := _text(name, cells).str.to_lowercase()).is_in([*TRUTH, *MISSING]).all():
+    if (
+        cells.dtype != pl.String
+        or not (lowered := _text(name, cells).str.to_lowercase()).is_in([*TRUTH, *MISSING]).all()
+    ):
         return batch
     frame = batch.frame.with_columns(lowered.replace_strict(TRUTH, default=None, return_dtype=pl.Float64).alias(name))
     return Batch(frame, batch.locate, batch.decimal)

@@ -31,7 +31,9 @@ class Layout:
 
     @property
     def labels(self) -> list[str]:
-        return [name for name in self.names if name in self.text or name == self.cluster and name not in self.features]
+        return [
+            name for name in self.names if name in self.text or (name == self.cluster and name not in self.features)
+        ]
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Tally:
     size: int
     spellings: dict[int, list[str]]  # by position among the values; the clusters' are at -1
     used: dict[int, Array]  # the spellings that complete rows have
+    targets: tuple[float, float, int]  # their sum, the sum of their sizes, and how many are not 0
+    last_target: float
 
 
 def code(batch: Batch, layout: Layout) -> tuple[Array, Tally]:
@@ -59,14 +63,17 @@ def code(batch: Batch, layout: Layout) -> tuple[Array, Tally]:
             raise InputError(f"{batch.locate(int(row))}: the cluster {layout.cluster} is blank. Give each row a group.")
     complete = ~np.isnan(values).any(0) if spellings else slice(None)
     used = {j: np.unique(values[j, complete]).astype(int) for j in spellings}
-    return values.T, Tally(len(batch.frame), spellings, used)
+    y = np.nan_to_num(values[len(layout.features)]) if layout.target else np.zeros(1)
+    return values.T, Tally(
+        len(batch.frame), spellings, used, (y.sum(), np.abs(y).sum(), int(np.count_nonzero(y))), y[-1]
+    )
 
 
 def check_levels(name: str, count: int) -> None:
     if count > MOST_LEVELS:
         raise InputError(
-            f"Column {name} has over {MOST_LEVELS:,} levels, which is the limit. Merge its rare levels, or leave it out "
-            f"with --drop {name}."
+            f"Column {name} has over {MOST_LEVELS:,} levels, which is the limit. Merge its rare levels, or leave it "
+            f"out with --drop {name}."
         )
 
 

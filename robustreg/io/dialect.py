@@ -121,15 +121,16 @@ def _is_header(first: list[str], body: list[list[str]], label: str, line: int) -
     tops = [cell for cell, is_numeric in zip(first, numeric) if is_numeric and cell]
     if not any(map(is_number, tops)):
         return True
-    if any(map(is_word, tops)):
-        if sum(map(is_word, tops)) == 1 < len(tops) - 1 and any("." in cell for cell in tops if is_number(cell)):
+    figures = [cell for cell in tops if is_number(cell)]
+    counting = all(map(str.isdigit, figures)) and all(int(b) == int(a) + 1 for a, b in itertools.pairwise(figures))
+    if words := [cell for cell in tops if is_word(cell)]:
+        if len(words) < len(figures) and not counting and "y" not in words:  # numbers for names, or a faulty row
             raise _unclear_header(label, line, first)
         return True
-    counting = all(map(str.isdigit, tops)) and all(int(b) == int(a) + 1 for a, b in itertools.pairwise(tops))
-    if not counting or len(tops) < 2 or 0 < int(tops[0]) < 1000:
+    if not counting or len(figures) < 2 or 0 < int(figures[0]) < 1000:
         return False
     fractions = any(is_number(cell) and not cell.lstrip("-").isdigit() for row in body for cell in row)
-    if len(tops) < 3 or not fractions:  # columns numbered from 0 or by year, or a row like any other
+    if len(figures) < 3 or not fractions:  # columns numbered from 0 or by year, or a row like any other
         raise _unclear_header(label, line, first)
     return True
 

@@ -1,7 +1,6 @@
 """From files to a dataset: choose the columns, read each part once, and reconcile their levels."""
 
 import itertools
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -15,6 +14,7 @@ from robustreg.io.coding import Layout, Tally, check_levels, chunk_of, code, loo
 from robustreg.io.dialect import ReadOptions
 from robustreg.io.spelling import level_key, tidy
 from robustreg.io.spool import Spool
+from robustreg.io.suspicions import identifiers, refuse_total_row, similar_levels
 from robustreg.io.tables import Batch, Table, find_parts, open_table
 from robustreg.numerics import Array
 from robustreg.progress import tracked
@@ -22,8 +22,6 @@ from robustreg.rows import Chunk, LocalRows, Rows
 from robustreg.rows.chunks import chunk_rows
 from robustreg.rows.local import CHUNKS_A_PART
 from robustreg.schema import Column, check_width, terms_of
-
-IDENTIFIER = re.compile(r"(?i:^(id|index|row)$|[ _.]id$|^id[ _.])|[a-z]I[dD]$")
 
 Reader = Callable[[slice], Array]
 
@@ -93,20 +91,14 @@ def _survey_table(
     """Chooses the columns, and decides from the first batch which of them hold levels."""
     layout, notices = _choose(table.names, choice, na)
     batches = table.batches(layout.names, layout.labels)
-    if (first := next(batches, None)) is None or not len(first.frame):
+    if (first := next(batches, None)) is None:
         raise InputError("Too few rows: the table has a header but no data. Check the file.")
     text = {name for name in layout.features if name in layout.text or cells.holds_levels(first, name, na)}
     if stray := set(choice.references or ()) - text:
         raise InputError(
             f"--reference names {listing(sorted(stray))}, which holds no levels. Add --categorical for it."
         )
-    for name in filter(IDENTIFIER.search, [name for name in layout.features if name not in text]):
-        values = cells.numbers(first, name, na)
-        if len(np.unique(values)) == len(values) > cells.FEW_LEVELS and (values % 1 == 0).all():
-            message = (
-                f"Column {name} looks like an identifier, but is used as a number. Leave it out with --drop {name}."
-            )
-            notices.append(Notice("identifier-column", message))
+    notices += identifiers(first, [name for name in layout.features if name not in text], na)
     return replace(layout, text=frozenset(text)), notices, itertools.chain([first], batches)
 
 
@@ -161,6 +153,8 @@ def _assemble(
     notices: list[Notice],
 ) -> Dataset:
     columns = reconcile(layout, tallies, choice.known_levels, choice.references)
+    refuse_total_row(tallies, layout.target)
+    notices = [*notices, *similar_levels(columns)]
     clusters = sorted({level_key(spelling) for tally in tallies for spelling in tally.spellings.get(-1, ())})
     numbering, placements, size = {key: k for k, key in enumerate(clusters)}, [], 0
     for tally in tallies:

@@ -38,7 +38,9 @@ class Predictions:
         for batch in tracked(
             (each for part in parts for each in read_part(part, layout, options, self.keep)), "Predicting"
         ):
-            frame = pl.DataFrame([*(_as_text(batch.cells(name)).alias(name) for name in self.keep), *self._predict(batch, layout)])
+            frame = pl.DataFrame(
+                [*(_as_text(batch.cells(name)).alias(name) for name in self.keep), *self._predict(batch, layout)]
+            )
             yield header + frame.write_csv(include_header=False, null_value='""' if frame.width == 1 else "")
             header = ""
         yield header
@@ -82,8 +84,4 @@ def _as_text(cells: pl.Series) -> pl.Series:
         return cells
     cells = cells.cast(pl.String)
     numeric = cells.str.contains(number_pattern(".")) | cells.str.contains(number_pattern(","))
-    return (
-        ("'" + cells)
-        .zip_with((cells.str.contains(f"^{FORMULA.pattern}") & ~numeric).fill_null(False), cells)
-        
-    )
+    return ("'" + cells).zip_with((cells.str.contains(f"^{FORMULA.pattern}") & ~numeric).fill_null(False), cells)

@@ -4,8 +4,8 @@ import re
 import unicodedata
 
 MISSING = frozenset(
-    ["", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "nil", "missing", "#n/a", "#na", "<na>", "\\n"]
-    + [".", "-", "--", "?", "\N{EN DASH}", "\N{EM DASH}"]
+    {"", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "nil", "missing", "#n/a", "#na", "<na>", "\\n"}
+    | {".", "-", "--", "?", "\N{EN DASH}", "\N{EM DASH}"}
 )
 TRUTH = {"false": 0.0, "true": 1.0}
 CURRENCY = "$€£¥₹"

@@ -79,8 +79,8 @@ def open_table(path: str, options: ReadOptions) -> Iterator[Table]:
                 yield _TextTable(io.TextIOWrapper(stream, _codec(options.encoding)), options, label)
         except UnicodeError as error:
             raise InputError(
-                f"{label} is not {options.encoding} text. Save it as UTF-8, or name its encoding, as in --encoding cp1252 "
-                "or --encoding utf-16."
+                f"{label} is not {options.encoding} text. Save it as UTF-8, or name its encoding, as in "
+                "--encoding cp1252 or --encoding utf-16."
             ) from error
         except (pl.exceptions.PolarsError, csv.Error, EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise InputError(
@@ -105,7 +105,8 @@ class FrameTable:
         for frame in self.frame.select(map(pl.selectors.by_name, columns)).collect_batches(
             chunk_size=BATCH_CELLS // len(columns)
         ):
-            yield Batch(frame, partial(self._locate, first))
+            if len(frame):
+                yield Batch(frame, partial(self._locate, first))
             first += len(frame)
 
     def _locate(self, first: int, row: int) -> str:

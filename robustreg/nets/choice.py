@@ -19,6 +19,7 @@ from robustreg.settings import Settings
 
 LEVEL_BUDGET = 3.0  # rows clipped in the one-dimensional mean that gives the level
 MOST_TIED = 0.2  # a larger tie in the target cannot come from noise that is independent of the features
+MANY_COLUMNS = 100
 AGREEING = 2.0  # standard deviations of a squared gap within which two pilots agree
 LENIENT, STRICT = 3.0, -0.4  # deviations added to Stein's multiple, with and without agreement
 SYMMETRIC, CENTRED = 3.0, 4.0  # squared t-statistics past which the efficient centre fades out
@@ -34,48 +35,53 @@ class Blend:
     agreement: float  # 1 where the robust pilots agree, falling to 0
     symmetry: float  # the weight of the efficient centre, in the level
     centre_pilot: int
-    level_limit: float  # where weight x residual is clipped in the level
     covariance: Array  # of the slopes, roughly
     anchor_variance: float  # summed over the slopes
     anchor_covariance: float  # with the blend, summed likewise
 
 
 def blend_pilots(fleet: Fleet, design: Design, settings: Settings) -> Blend:
-    plain, slopes, offsets = fleet.frames[0], fleet.lens.axes.slopes, fleet.offsets()
+    slopes, offsets = fleet.lens.axes.slopes, fleet.offsets()
     scores = np.array([_influence(pilot, fleet.frames[pilot.weighted]) for pilot in fleet.pilots])
     reaches = [frame.reach[:, slopes] for frame in fleet.frames]
-    overlaps = [plain.spread * dots(reaches[0], reach) for reach in reaches]
+    overlaps = [fleet.frames[0].spread * dots(reaches[0], reach) for reach in reaches]
     with_anchor = np.array([overlaps[each.weighted] @ (scores[0] * own) for each, own in zip(fleet.pilots, scores)])
-    p, index = max(reaches[0].shape[1], 1), {pilot.name: k for k, pilot in enumerate(fleet.pilots)}
-    agreement, symmetry = 0.0, 0.0
-    if "score" in index and design.informative > (1 - MOST_TIED) * design.n:
-        gap, change = offsets[index["huber"]] - offsets[index["score"]], scores[index["huber"]] - scores[index["score"]]
-        terms = overlaps[0] * change**2
-        agreement = _fade(gap[slopes] @ gap[slopes], terms.sum() * (1 + AGREEING * _wobble(terms, p)), 4)
-        symmetry = _fade(gap[0] ** 2, SYMMETRIC * (plain.spread @ change**2), 3)
-    multiple = 1 + (LENIENT * agreement + STRICT * (1 - agreement)) * _wobble(overlaps[0] * scores[0] ** 2, p)
+    agreement, symmetry = _agreement(fleet, design, scores, overlaps[0])
+    deviations = LENIENT * agreement + STRICT * (1 - agreement)
+    multiple = 1 + deviations * _wobble(overlaps[0] * scores[0] ** 2, reaches[0].shape[1])
     allowed = np.array([settings.uses(pilot.name) for pilot in fleet.pilots])
     weights, gains = np.zeros(len(allowed)), multiple * (with_anchor[0] - with_anchor)
     weights[allowed] = _least_risk((offsets[0] - offsets)[allowed, slopes], gains[allowed])
-    coef, anchor, limit = weights @ offsets, offsets[0].copy(), math.inf
-    centre = max([0, *(k for k in np.flatnonzero(allowed) if _is_odd(fleet.pilots[k]))])
+    coef, anchor = weights @ offsets, offsets[0].copy()
+    centre = max((k for k, pilot in enumerate(fleet.pilots) if allowed[k] and _is_odd(pilot)), default=0)
+    symmetry *= bool(centre and design.origin.intercept)
     if design.origin.intercept and fleet.pilots[0].name == "anchor":
-        coef[0] = 0.0
-        residuals = plain.y - plain.Z @ coef
-        anchor[0], limit = _level(plain, residuals, clip_budget(design, settings, LEVEL_BUDGET))
-        own = np.clip(residuals - anchor[0], -limit / plain.w, limit / plain.w)
-        change = own - scores[centre] * fleet.frames[fleet.pilots[centre].weighted].reach[:, 0]
-        noise, gap = plain.spread @ change**2 + TINY, offsets[centre, 0] - anchor[0]
-        symmetry *= (
-            _fade(gap**2, CENTRED * noise, 3) * np.clip(plain.spread @ (own * change) / noise, 0, 1) * (centre > 0)
-        )
-        coef[0] = anchor[0] + symmetry * gap
-    else:
-        symmetry = 0.0
+        plain = fleet.frames[0]
+        residuals = plain.y - plain.Z[:, slopes] @ coef[slopes]
+        anchor[0], clipped = _level(plain, residuals, clip_budget(design, settings, LEVEL_BUDGET))
+        efficient = scores[centre] * fleet.frames[fleet.pilots[centre].weighted].reach[:, 0]
+        symmetry *= _share_of_centre(plain, offsets[centre, 0] - anchor[0], clipped, efficient)
+        coef[0] = anchor[0] + symmetry * (offsets[centre, 0] - anchor[0])
     covariance = _covariance(fleet, reaches, weights[:, None] * scores)
-    return Blend(
-        coef, anchor, weights, agreement, symmetry, centre, limit, covariance, with_anchor[0], weights @ with_anchor
-    )
+    return Blend(coef, anchor, weights, agreement, symmetry, centre, covariance, with_anchor[0], weights @ with_anchor)
+
+
+def _agreement(fleet: Fleet, design: Design, scores: Array, overlap: Array) -> tuple[float, float]:
+    """How well Huber and the learned score agree: on the slopes, and on the level, which needs symmetric noise."""
+    if len(fleet.pilots) == 1 or design.informative <= (1 - MOST_TIED) * design.n:
+        return 0.0, 0.0
+    offsets, slopes = fleet.offsets(), fleet.lens.axes.slopes
+    gap, change = offsets[1] - offsets[2], scores[1] - scores[2]
+    terms = overlap * change**2
+    agreement = _fade(gap[slopes] @ gap[slopes], terms.sum() * (1 + AGREEING * _wobble(terms, len(gap[slopes]))), 4)
+    return agreement, _fade(gap[0] ** 2, SYMMETRIC * (fleet.frames[0].spread @ change**2), 3)
+
+
+def _share_of_centre(frame: Frame, gap: float, clipped: Array, efficient: Array) -> float:
+    """The weight that gives the least variance, faded out if the centre and the mean are too far apart."""
+    change = clipped - efficient
+    noise = frame.spread @ change**2 + TINY
+    return _fade(gap**2, CENTRED * noise, 3) * float(np.clip(frame.spread @ (clipped * change) / noise, 0, 1))
 
 
 def _is_odd(pilot: Pilot) -> bool:
@@ -85,22 +91,27 @@ def _is_odd(pilot: Pilot) -> bool:
 def _influence(pilot: Pilot, frame: Frame) -> Array:
     """Row i moves the pilot by w_i / N times this times its reach. The hat value undoes a row's pull on its own fit."""
     residuals = frame.y - frame.Z @ pilot.coef
-    values, slopes = pilot.score.with_slopes(frame, residuals)
+    values, slopes = pilot.score.with_slopes(residuals, frame.pull)
     return values / (max(frame.mass @ slopes, 0.1) * np.sqrt(1 - frame.hat * np.minimum(slopes, 1.0)))
 
 
 def _covariance(fleet: Fleet, reaches: list[Array], shares: Array) -> Array:
-    weighted = np.array([pilot.weighted for pilot in fleet.pilots])
-    influence = reaches[0] * shares[~weighted].sum(0)[:, None]
-    if shares[weighted].any():
-        influence += reaches[1] * shares[weighted].sum(0)[:, None]
-    return gram(influence, fleet.frames[0].spread)
+    """With many columns it is taken as isotropic: its largest directions are then a small part of it."""
+    weighted, spread, p = (
+        np.array([each.weighted for each in fleet.pilots]),
+        fleet.frames[0].spread,
+        reaches[0].shape[1],
+    )
+    parts = [(reach, shares[weighted == own].sum(0)) for own, reach in enumerate(reaches)]
+    if p > MANY_COLUMNS:
+        return np.eye(p) * sum(spread * dots(left, right) @ (a * b) for left, a in parts for right, b in parts) / p
+    return gram(np.sum([reach * share[:, None] for reach, share in parts], axis=0), spread)
 
 
 def _wobble(terms: Array, p: int) -> float:
     """The relative deviation of a squared length in p dimensions, whose variance is the sum of `terms`."""
     shares = terms / (terms.sum() + TINY)
-    return math.sqrt(2 * min(1 / p + shares @ shares, 1.0))
+    return math.sqrt(2 * min(1 / max(p, 1) + shares @ shares, 1.0))
 
 
 def _fade(statistic: float, threshold: float, power: int) -> float:
@@ -117,16 +128,14 @@ def _least_risk(gaps: Array, gains: Array) -> Array:
     return weights / weights.sum()
 
 
-def _level(frame: Frame, residuals: Array, budget: float) -> tuple[float, float]:
-    """The clipped mean of residuals whose plain mean over all rows is 0, and the limit that clips them."""
-    level, limit = 0.0, math.inf
+def _level(frame: Frame, residuals: Array, budget: float) -> tuple[float, Array]:
+    """The clipped mean of residuals whose plain mean over all rows is 0, and each row's influence on it."""
+    level, clipped = 0.0, frame.w * residuals
     for _ in range(8 if budget > 1 else 0):
         pulls = frame.w * (residuals - level)
-        limit = clipping_level(np.abs(pulls), np.asarray(frame.counts), budget)
-        before, level = (
-            level,
-            float(frame.counts * (np.clip(pulls, -limit, limit) - pulls) @ np.ones(len(pulls))) / frame.n,
-        )
+        limit = clipping_level(np.abs(pulls), frame.counts, budget)
+        clipped = np.clip(pulls, -limit, limit)
+        before, level = level, float(frame.counts @ (clipped - pulls)) / frame.n
         if abs(level - before) < 0.1 * limit / frame.n:
             break
-    return level, limit
+    return level, clipped / frame.w

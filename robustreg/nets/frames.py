@@ -15,13 +15,12 @@ class Frame:
     Z: Array  # features whose second moment over all rows is the identity
     y: Array  # residuals of least squares
     w: Array
-    counts: Array | float  # how many rows each one stands for
+    counts: Array  # how many rows each one stands for
     n: int
     back: Array | None = None  # maps this frame's coefficients to the design's axes, if they differ
 
     @classmethod
-    def of(cls, shifted: Chunk, axes: Axes, counts: Array | float, n: int) -> "Frame":
-        Z = shifted.X @ axes.basis
+    def of(cls, Z: Array, shifted: Chunk, axes: Axes, counts: Array, n: int) -> "Frame":
         return cls(Z, shifted.y - Z @ axes.least_squares, shifted.w, counts, n)
 
     @cached_property
@@ -47,7 +46,7 @@ class Frame:
     @cached_property
     def pull(self) -> Array:
         """How far a unit residual in each row moves the fit, against a typical row."""
-        return self.w * np.sqrt(self.leverage / self.Z.shape[1]) + 1e-150
+        return self.w * np.sqrt(self.leverage / max(self.Z.shape[1], 1)) + 1e-150
 
     @cached_property
     def reach(self) -> Array:

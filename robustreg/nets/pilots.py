@@ -15,7 +15,7 @@ from robustreg.means import confidence
 from robustreg.nets.frames import Frame
 from robustreg.nets.scale import ScaleModel
 from robustreg.nets.scores import Clip, Learned, Score
-from robustreg.numerics import TINY, Array, gram
+from robustreg.numerics import TINY, Array, dots, gram
 from robustreg.rows import Chunk
 from robustreg.settings import Settings
 
@@ -46,13 +46,14 @@ class Lens:
     scale: ScaleModel | None
 
     def frames(self, chunk: Chunk) -> list[Frame]:
-        plain = Frame.of(self.origin.shift(chunk), self.axes, 1.0, self.n)
+        shifted = self.origin.shift(chunk)
+        plain = Frame.of(shifted.X @ self.axes.basis, shifted, self.axes, np.ones(len(chunk)), self.n)
         return [plain, self.scale.reweighted(plain)] if self.scale else [plain]
 
 
 @dataclass(frozen=True)
 class Fleet:
-    pilots: list[Pilot]  # the anchor first
+    pilots: list[Pilot]  # the anchor; then, rows allowing, huber and score; then perhaps the weighted two
     frames: list[Frame]  # of the sample
     lens: Lens
 
@@ -63,19 +64,21 @@ class Fleet:
 
 
 def fit_pilots(design: Design, axes: Axes, settings: Settings) -> Fleet:
-    plain, p = Frame.of(design.sample, axes, design.counts, design.n), len(axes.least_squares)
+    plain, p = Frame.of(design.whitened, design.sample, axes, design.counts, design.n), len(axes.least_squares)
     lens = Lens(design.origin, axes, design.n, None)
     if settings.method == "erm" or design.factor_y[-1] <= design.rounding or p == 0:
         return Fleet([Pilot("least squares", Clip(np.inf), np.zeros(p))], [plain], lens)
     anchor_clip = partial(Clip.tuned, budget=clip_budget(design, settings, p + confidence(settings.delta) - 1))
-    pilots, frames = [_tuned("anchor", plain, anchor_clip, np.zeros(p), 6)], [plain]
+    # Every row that the anchor clips is in the sample, and least squares is known, so it needs no pass of its own.
+    tilt = -(plain.mass * plain.y) @ plain.Z
+    pilots, frames = [_tuned("anchor", plain, partial(anchor_clip, by_leverage=True), np.zeros(p), 6, tilt)], [plain]
     if min(design.effective_n - p, 4 * design.informative) >= LEAST_ROWS:
         budget = min(max(HUBER_BUDGET * design.effective_n, 1.5 * p), design.effective_n / 2)
         learned = partial(Learned.tuned, intercept=design.origin.intercept)
         huber = _tuned(
             "huber",
             plain,
-            partial(Clip.tuned, budget=budget * design.n / design.effective_n, by_leverage=False),
+            partial(Clip.tuned, budget=budget),
             pilots[0].coef,
             4,
         )
@@ -99,16 +102,18 @@ def clip_budget(design: Design, settings: Settings, rows: float) -> float:
 
 def curvatures(frame: Frame, score: Score, residuals: Array) -> tuple[Array, Array]:
     """psi, and psi' raised towards the secant for rows with the leverage to carry a Newton step too far."""
-    values, slopes = score.with_slopes(frame, residuals)
+    values, slopes = score.with_slopes(residuals, frame.pull)
     return values, np.maximum(slopes, np.minimum(0.15 + 8 * frame.hat, 1.0) * score.secants(residuals, values))
 
 
-def _tuned(name: str, frame: Frame, tune: Callable[[Frame, Array], Score], coef: Array, rounds: int) -> Pilot:
+def _tuned(
+    name: str, frame: Frame, tune: Callable[[Frame, Array], Score], coef: Array, rounds: int, tilt: Array | float = 0.0
+) -> Pilot:
     """Alternates between tuning the score on the residuals and solving for the coefficients."""
     for _ in range(rounds):
         residuals = frame.y - frame.Z @ coef
         score = tune(frame, residuals)
-        before, (coef, variance) = coef, _solve(frame, score, coef, residuals, 0.0)
+        before, (coef, variance) = coef, _solve(frame, score, coef, residuals, tilt)
         if (coef - before) @ (coef - before) < 0.3 * variance:
             break
     return Pilot(name, score, coef, frame.back is not None)
@@ -139,37 +144,42 @@ def _newton_step(frame: Frame, weights: Array, gradient: Array) -> Array:
     top = np.argpartition(np.abs(excess) * frame.leverage * (frame.counts == 1), -1 - min(p, affordable))
     top = top[-1 - min(p, affordable) :]
     Z = frame.Z[top]
-    scaled = Z * (excess[top] * (np.asarray(frame.counts)[top] == 1) / (1.001 * average))[:, None]
+    scaled = Z * (excess[top] * (frame.counts[top] == 1) / (1.001 * average))[:, None]
     return gradient - np.linalg.solve(np.eye(len(top)) + scaled @ Z.T, scaled @ gradient) @ Z  # Woodbury
 
 
 def _finished(fleet: Fleet, design: Design) -> Fleet:
     """Each pass measures how the sample's equations differ from the true ones; the sample then solves those."""
-    pilots, moving = list(fleet.pilots), list(range(len(fleet.pilots)))
+    moving = list(range(1, len(fleet.pilots)))
     for _ in range(MOST_PASSES):
-        task = partial(_chunk_gradients, fleet.lens, [pilots[k] for k in moving])
-        for k, gradient in zip(moving.copy(), design.rows.fold(task, "Fitting")):
+        if not moving:
+            break
+        pilots = list(fleet.pilots)
+        task = partial(_gradients, fleet.lens, [pilots[k] for k in moving], fleet.offsets()[moving])
+        for k, gradient in zip(moving.copy(), design.rows.fold(task, "Fitting")[0]):
             pilot, frame = pilots[k], fleet.frames[pilots[k].weighted]
-            tilt = gradient - _gradients([pilot], fleet.frames)[0]
-            coef, variance = _solve(frame, pilot.score, pilot.coef, frame.y - frame.Z @ pilot.coef, tilt)
+            residuals = frame.y - frame.Z @ pilot.coef
+            on_sample = (frame.mass * pilot.score.values(residuals)) @ frame.Z
+            tilt = (gradient if frame.back is None else gradient @ frame.back) - on_sample
+            coef, variance = _solve(frame, pilot.score, pilot.coef, residuals, tilt)
             pilots[k] = replace(pilot, coef=coef)
             if np.sum((coef - pilot.coef) ** 2) <= SETTLED_ON_ALL_ROWS * variance:
                 moving.remove(k)
-        if not moving:
-            break
-    return replace(fleet, pilots=pilots)
+        fleet = replace(fleet, pilots=pilots)
+    return fleet
 
 
-def _chunk_gradients(lens: Lens, pilots: list[Pilot], chunk: Chunk) -> tuple[Any, ...]:
-    return _gradients(pilots, lens.frames(chunk))
-
-
-def _gradients(pilots: list[Pilot], frames: list[Frame]) -> tuple[Array, ...]:
-    """All the pilots of a frame share its two matrix products."""
-    found: list[Array] = []
-    for weighted, frame in enumerate(frames):
-        if own := [pilot for pilot in pilots if pilot.weighted == weighted]:
-            residuals = frame.y - np.array([pilot.coef for pilot in own]) @ frame.Z.T
-            values = np.array([pilot.score.values(frame, row) for pilot, row in zip(own, residuals)])
-            found.extend((values * frame.mass) @ frame.Z)
-    return tuple(found)
+def _gradients(lens: Lens, pilots: list[Pilot], offsets: Array, chunk: Chunk) -> tuple[Any, ...]:
+    """The mean of z psi for each pilot, on the design's axes. All the pilots share two matrix products."""
+    origin, basis, scale = lens.origin, lens.axes.basis, lens.scale if pilots[-1].weighted else None
+    fits = lens.axes.least_squares + offsets
+    lines = origin.predictions((np.vstack([fits, scale.directions.T]) if scale else fits) @ basis.T, chunk.X)
+    shrink = np.ones(1)
+    if scale:
+        Z = origin.predictions(basis.T, chunk.X).T if scale.uses_leverage else np.zeros((len(chunk), 0))
+        shrink = np.exp(-scale.log_scales_at(lines[-2:], dots(Z, Z)))
+    y, values = chunk.y - origin.y_centre, lines[: len(pilots)]
+    for pilot, row in zip(pilots, values):
+        row[:] = pilot.score.values((y - row) * shrink) * shrink if pilot.weighted else pilot.score.values(y - row)
+    values *= chunk.w / (origin.mean_weight * lens.n)
+    return (origin.sums(values, chunk.X) @ basis,)

@@ -35,7 +35,7 @@ class ScaleModel:
         directions = np.zeros((len(fit), 2))
         directions[slopes, 0] = fit[slopes] / (np.linalg.norm(fit[slopes]) + TINY)
         typical = float(len(fit))
-        terms = _terms(frame, directions, typical)[:3]
+        terms = _terms(directions.T @ frame.Z.T, frame.leverage, typical)[:3]
         terms -= (terms @ mass)[:, None]
         unmix = np.linalg.inv(np.linalg.cholesky((terms * mass) @ terms.T + 1e-6 * np.eye(3)))
         effects = unmix @ (terms @ (mass * target))
@@ -47,12 +47,20 @@ class ScaleModel:
             return None
         directions[slopes, 1] = index / length
         coef = STRETCH * np.append(effects @ unmix, strength)
-        logs = coef @ _terms(frame, directions, typical)
+        logs = coef @ _terms(directions.T @ frame.Z.T, frame.leverage, typical)
         limits = quantiles(logs, mass, [0.02, 0.998])
         return cls(directions, typical, coef, limits, whitener(gram(frame.Z, mass * np.exp(-2 * logs.clip(*limits)))))
 
+    @property
+    def uses_leverage(self) -> bool:
+        return bool(self.coef[2])
+
     def log_scales(self, frame: Frame) -> Array:
-        return np.clip(self.coef @ _terms(frame, self.directions, self.typical_leverage), *self.limits)
+        return self.log_scales_at(self.directions.T @ frame.Z.T, frame.leverage)
+
+    def log_scales_at(self, lines: Array, leverage: Array) -> Array:
+        """`lines` holds each row's position along the two directions."""
+        return np.clip(self.coef @ _terms(lines, leverage, self.typical_leverage), *self.limits)
 
     def reweighted(self, frame: Frame) -> Frame:
         """The frame with each row divided by its scale."""
@@ -62,8 +70,7 @@ class ScaleModel:
         return replace(frame, Z=Z, y=frame.y * shrink, back=self.back)
 
 
-def _terms(frame: Frame, directions: Array, typical_leverage: float) -> Array:
+def _terms(lines: Array, leverage: Array, typical_leverage: float) -> Array:
     """Each is bounded or grows slowly, so a far row cannot get an absurd weight."""
-    lines = directions.T @ frame.Z.T
     fitted, index = lines / np.sqrt(1 + lines * lines / 9)
-    return np.array([fitted, np.log(frame.leverage + 0.25 * typical_leverage), fitted * fitted, index])
+    return np.array([fitted, fitted * fitted, np.log(leverage + 0.25 * typical_leverage), index])

@@ -14,9 +14,10 @@ SKEWED = 6.0  # a squared t-statistic of asymmetry
 
 
 class Score(Protocol):
-    def values(self, frame: Frame, residuals: Array) -> Array: ...
+    def values(self, residuals: Array, pulls: Array | float = 1.0) -> Array:
+        """psi. `pulls` are the frame's, and only the anchor's score needs them."""
 
-    def with_slopes(self, frame: Frame, residuals: Array) -> tuple[Array, Array]:
+    def with_slopes(self, residuals: Array, pulls: Array) -> tuple[Array, Array]:
         """psi and its derivative."""
 
     def secants(self, residuals: Array, values: Array) -> Array:
@@ -25,27 +26,25 @@ class Score(Protocol):
 
 @dataclass(frozen=True)
 class Clip:
-    """The residual, cut where residual x leverage passes `level`; or, as Huber has it, where the residual does."""
+    """The residual, cut where it passes `level`, as Huber has it; or where residual x leverage does."""
 
     level: float
-    by_leverage: bool = True
+    by_leverage: bool = False
 
     @classmethod
-    def tuned(cls, frame: Frame, residuals: Array, budget: float, by_leverage: bool = True) -> "Clip":
+    def tuned(cls, frame: Frame, residuals: Array, budget: float, by_leverage: bool = False) -> "Clip":
         if budget <= 1:
             return cls(np.inf)
-        sizes = np.abs(residuals) * (frame.pull if by_leverage else 1.0)
-        return cls(
-            clipping_level(sizes, frame.mass * frame.n if not by_leverage else np.asarray(frame.counts), budget),
-            by_leverage,
-        )
+        if by_leverage:
+            return cls(clipping_level(np.abs(residuals) * frame.pull, frame.counts, budget), True)
+        return cls(clipping_level(np.abs(residuals), frame.mass / frame.spread.sum(), budget))
 
-    def values(self, frame: Frame, residuals: Array) -> Array:
-        limit = self.level / frame.pull if self.by_leverage else self.level
+    def values(self, residuals: Array, pulls: Array | float = 1.0) -> Array:
+        limit = self.level / pulls if self.by_leverage else self.level
         return np.minimum(np.maximum(residuals, -limit), limit)
 
-    def with_slopes(self, frame: Frame, residuals: Array) -> tuple[Array, Array]:
-        values = self.values(frame, residuals)
+    def with_slopes(self, residuals: Array, pulls: Array) -> tuple[Array, Array]:
+        values = self.values(residuals, pulls)
         return values, (values == residuals) * 1.0
 
     def secants(self, residuals: Array, values: Array) -> Array:
@@ -98,10 +97,10 @@ class Learned:
         used = heights > 0
         return cls(centres[used], widths[used], heights[used], shares @ means, 0.0 if odd else q[3], scale, odd)
 
-    def values(self, frame: Frame, residuals: Array) -> Array:
+    def values(self, residuals: Array, pulls: Array | float = 1.0) -> Array:
         return self.heights @ _sigmoids(residuals, self.centres, self.widths)[0] - self.offset
 
-    def with_slopes(self, frame: Frame, residuals: Array) -> tuple[Array, Array]:
+    def with_slopes(self, residuals: Array, pulls: Array) -> tuple[Array, Array]:
         values, flatness = _sigmoids(residuals, self.centres, self.widths)
         return self.heights @ values - self.offset, (self.heights / self.widths) @ (flatness * flatness * flatness)
 

@@ -185,7 +185,7 @@ def _refit(design: Design, table: _Folded, region: L1Ball, columns: Array, setti
     point[0], point[1 + columns] = narrow.origin.intercept_of(fitted), fitted[1:]
     if narrow.complete and len(found.fleet.pilots) > 2:
         pilot, frame = found.fleet.pilots[2], found.fleet.frames[0]
-        scores, slopes = pilot.score.with_slopes(frame, frame.y - frame.Z @ pilot.coef)
+        scores, slopes = pilot.score.with_slopes(frame.y - frame.Z @ pilot.coef, frame.pull)
         coef = point[1 + columns] * table.scales[columns]
         change = averaged_over_neighbours(table.X, table.w, columns, coef, scores / (frame.mass @ slopes))
         point[1:] += (

@@ -104,7 +104,7 @@ def vectors_text(record: dict[str, Any]) -> str:
         else f"{_about(value, record['error'])}, by Monte Carlo",
         "Massart's bound": f"at most {record['massart_bound']:.6g}",
         "Khinchin's bounds": f"for the longest vector x, E |<signs, x>| is from {low:.6g} to {high:.6g}",
-        "Symmetrisation": f"if each row is a hypothesis's losses, the expected gap is at most {record['generalisation_bound']:.6g}",
+        "Symmetrisation": f"rows of losses have an expected gap of at most {record['generalisation_bound']:.6g}",
     }
     return table_text(f"{record['vectors']:,} vectors of length {record['length']:,}", [], [], notes)
 

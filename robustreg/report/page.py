@@ -2,7 +2,6 @@
 
 import base64
 import io
-import math
 import warnings
 from html import escape
 from statistics import NormalDist
@@ -10,14 +9,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from robustreg.errors import rounded
+from robustreg.io.spelling import printable
 from robustreg.nets.estimate import Estimate
-from robustreg.numerics import TINY, Array, deviations, dots
+from robustreg.numerics import Array, deviations, dots
 from robustreg.report.plots import BLUE, GREY, ORANGE, RED, new_figure, width_figure
 from robustreg.report.records import term_rows
-from robustreg.io.spelling import printable
 from robustreg.report.words import confidence_level, findings, headline
 from robustreg.result import FitResult
-from robustreg.trust.assumptions import whitened
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,7 +25,8 @@ MOST_DRAWN = 25  # coefficients
 STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1c2430; max-width: 1100px; margin: 2em auto; padding: 0 1em }
 h1 { font-size: 1.45em; overflow-wrap: anywhere } h2 { font-size: 1.1em; margin: 1.6em 0 .5em }
-.pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(420px, 100%), 1fr)); gap: 1em 2em; align-items: start }
+.pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(420px, 100%), 1fr));
+        gap: 1em 2em; align-items: start }
 img { width: 100% } table { border-collapse: collapse; width: 100% } .scroll { max-height: 32em; overflow: auto }
 td, th { padding: .25em .6em; border-bottom: 1px solid #dde2e8; text-align: left; vertical-align: top }
 td { white-space: pre-line; overflow-wrap: anywhere } th { white-space: nowrap }
@@ -37,11 +37,10 @@ td { white-space: pre-line; overflow-wrap: anywhere } th { white-space: nowrap }
 
 def report_page(result: FitResult, shape: str | None = None) -> str:
     plain, title = _least_squares(result), _text(headline(result))
-    cells = (
-        (name, *numbers, other)
-        for (name, *numbers), other in zip(term_rows(result), plain[not result.settings.intercept :])
+    terms = "".join(
+        f"<tr><td>{_text(row[0])}" + "".join(f"<td>{rounded(value, 4)}" for value in (*row[1:], other))
+        for row, other in zip(term_rows(result), plain[not result.settings.intercept :])
     )
-    terms = "".join(f"<tr><td>{_text(name)}" + "".join(f"<td>{_number(v)}" for v in rest) for name, *rest in cells)
     level = confidence_level(result)
     notes = "".join(f"<tr><th>{label}<td>{_text(text)}" for label, text in findings(result, shape).items())
     notices = "".join(f'<p class="warning">{_text(notice.message)}</p>' for notice in result.warnings)
@@ -61,10 +60,6 @@ def report_page(result: FitResult, shape: str | None = None) -> str:
 
 def _text(text: str) -> str:
     return escape(printable(text))
-
-
-def _number(value: float) -> str:
-    return "" if math.isnan(value) else f"{value:.4g}"
 
 
 def _image(figure: "Figure") -> str:
@@ -136,13 +131,16 @@ def _tail(result: FitResult) -> "Figure":
 def _leverage(result: FitResult) -> "Figure":
     solution, point = result.solution, result.tournament.point
     figure, axes = new_figure()
+    axes.set(xscale="log", yscale="symlog")
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.tick_params(axis="x", which="minor", labelbottom=False)
     aside = solution.design.origin.shift(solution.aside_sample)
     for rows, style, colour, label in ((solution.design.sample, ".", BLUE, "kept"), (aside, "x", RED, "set aside")):
-        Z = whitened(solution, rows.X)
+        Z = solution.design.whiten(rows.X)
         residuals = (rows.y - rows.X @ point) / max(result.sigma, solution.design.rounding)
         if len(rows):
             axes.plot(
-                (1 + dots(Z, Z)) / (1 + Z.shape[1] + TINY),
+                dots(Z, Z) / max(Z.shape[1], 1),
                 residuals,
                 style,
                 markersize=4,
@@ -150,7 +148,7 @@ def _leverage(result: FitResult) -> "Figure":
                 color=colour,
                 label=label,
             )
-    axes.set(title="Leverage against residual", xscale="log", yscale="symlog")
+    axes.set(title="Leverage against residual")
     axes.set(xlabel="leverage, against the average row", ylabel="residual, in units of sigma")
     axes.legend(frameon=False)
     return figure

@@ -1,6 +1,5 @@
 """Tables for a terminal. Users' text is never read as markup, and never carries a control character."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from rich import box
@@ -8,6 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from robustreg.errors import rounded
 from robustreg.io.spelling import printable
 
 REDIRECTED_WIDTH = 120
@@ -38,4 +38,4 @@ def table_text(
 def _cell(value: str | float | None) -> str:
     if isinstance(value, str):
         return printable(value).replace("\n", " ")
-    return "" if value is None or math.isnan(value) else f"{value:.5g}"
+    return "" if value is None else rounded(value, 5)

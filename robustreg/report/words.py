@@ -1,6 +1,6 @@
 """A fit's diagnostics in plain words, for the terminal and the page alike."""
 
-from robustreg.errors import listing
+from robustreg.errors import listing, rounded
 from robustreg.report.records import set_flags
 from robustreg.result import FitResult
 from robustreg.trust.assumptions import GAUSSIAN, tail_in_words
@@ -22,19 +22,19 @@ def findings(result: FitResult, shape: str | None = None) -> dict[str, str]:
         "References": references,
         "Intervals": result.intervals_reason or "",
         "Set": _about_set(result, shape),
-        "Noise": f"sigma = {result.sigma:.4g}",
+        "Noise": f"sigma = {rounded(result.sigma, 4)}",
         "Error radius": (
-            f"{result.error_radius:.3g}: with {confidence_level(result)} confidence, the predictions are this near the "
-            "best linear ones (root mean square)"
+            f"{rounded(result.error_radius)}: with {confidence_level(result)} confidence, the predictions are this "
+            "near the best linear ones (root mean square)"
         ),
         "Tournament": (
             f"{outcome.candidates:,} candidates, {outcome.survivors:,} survivors, {outcome.matches:,} matches, "
-            f"{outcome.vetoes} vetoes, {outcome.doublings} doublings, r = {outcome.r:.3g}"
+            f"{outcome.vetoes} vetoes, {outcome.doublings} doublings, r = {rounded(outcome.r)}"
         ),
         "Winner": _about_winner(result),
         "Fixed points": (
-            f"r_Q = {points.r_q:.3g}, r_M = {points.r_m:.3g}, r* = {points.r_star:.3g}, lambda* = "
-            f"{points.lambda_star:.3g} ({points.lambda_source}), at kappa = {points.kappa:g}\n{points.meaning}"
+            f"r_Q = {rounded(points.r_q)}, r_M = {rounded(points.r_m)}, r* = {rounded(points.r_star)}, lambda* = "
+            f"{rounded(points.lambda_star)} ({points.lambda_source}), at kappa = {points.kappa:g}\n{points.meaning}"
         ),
         "Covariance": _about_covariance(result),
         "Tails": (
@@ -43,13 +43,13 @@ def findings(result: FitResult, shape: str | None = None) -> dict[str, str]:
         ),
         "Influence": (
             f"rows {listing(row + 1 for row in checks.influential)} pull hardest; the first alone moves least squares "
-            f"by about {max(checks.influential.values()):.2g}"
+            f"by about {rounded(max(checks.influential.values()), 2)}"
         ),
     }
     if len(aside := result.set_aside):
         lines["Set aside"] = (
             f"row {listing(aside + 1, len(aside), 20)}; keeping them would move the predictions by "
-            f"{result.set_aside_shift:.3g}"
+            f"{rounded(result.set_aside_shift)}"
         )
     return {label: text for label, text in lines.items() if text}
 
@@ -58,7 +58,7 @@ def _about_set(result: FitResult, shape: str | None) -> str:
     if result.set["kind"] == "none":
         return "none"
     state = "size chosen from the data" if result.size_chosen else "it binds" if result.binds else "it does not bind"
-    radius = f", radius {result.set['radius']:.4g}" if result.set.get("radius") is not None else ""
+    radius = f", radius {rounded(result.set['radius'], 4)}" if result.set.get("radius") is not None else ""
     return f"{result.set['kind']}{radius}, {state}\n{set_flags(result, shape)}"
 
 
@@ -75,8 +75,8 @@ def _about_covariance(result: FitResult) -> str:
     if result.solution.oracle.source == "estimated":
         return "estimated from the rows, since no --cov was given"
     if result.settings.eta:
-        return f"given, with eta = {result.eta:.3g} as you stated"
+        return f"given, with eta = {rounded(result.eta)} as you stated"
     verdict = (
         "the rows agree with it" if result.eta < 1.05 else "it is off by this factor beyond what sampling explains"
     )
-    return f"given, eta = {result.eta:.3g}: {verdict}"
+    return f"given, eta = {rounded(result.eta)}: {verdict}"

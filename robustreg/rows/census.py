@@ -49,8 +49,11 @@ def _usable(chunk: Chunk) -> Array:
 
 def _tally(share: float, seed: int, chunk: Chunk) -> tuple[Any, ...]:
     gaps, lost, wild = np.zeros(chunk.X.shape[1] + 2, int), chunk[:0], np.zeros((0, 2), int)
-    largest = np.max([(part.max(initial=0), -part.min(initial=0)) for part in (chunk.X, chunk.y, chunk.w)])
-    if not largest <= LARGEST_VALUE or chunk.w.min(initial=1) <= 0:
+    with np.errstate(
+        all="ignore"
+    ):  # one product finds any gap or wild value; its uneven factors keep two from cancelling
+        mixed = chunk.X @ np.log(np.arange(chunk.X.shape[1]) + 3.0) + chunk.y + 1.01 * chunk.w
+    if not np.abs(mixed).max(initial=0) <= LARGEST_VALUE or chunk.w.min(initial=1) <= 0:
         cells = np.column_stack([chunk.X, chunk.y, chunk.w])
         bad = np.abs(cells) > LARGEST_VALUE
         bad[:, -1] |= chunk.w < 0

@@ -55,7 +55,7 @@ class Picked:
         return both
 
     def arrays(self) -> list[Array]:
-        return [np.concatenate(column) for column in zip(*self.pieces)]
+        return [np.concatenate(column) if len(column) > 1 else column[0] for column in zip(*self.pieces)]
 
 
 Task = Callable[[Chunk], tuple[Any, ...]]

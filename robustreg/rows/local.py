@@ -39,7 +39,7 @@ class LocalRows(Rows):
 
 def in_memory(X: Array, y: Array, w: Array | None = None, groups: Array | None = None) -> LocalRows:
     step = CHUNKS_A_PART * chunk_rows(X.shape[1])
-    parts = [partial(_part, (X, y, w, groups), start, step) for start in range(0, max(len(y), 1), step)]
+    parts = [partial(_part, X, y, w, groups, slice(start, start + step)) for start in range(0, max(len(y), 1), step)]
     return LocalRows(parts, *X.shape)
 
 
@@ -55,6 +55,7 @@ def _controller() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _part(arrays: tuple[Any, ...], start: int, step: int) -> Chunk:
-    X, y, w, groups = (array if array is None else array[start : start + step] for array in arrays)
-    return Chunk.of(X, y, w, groups, start)
+def _part(X: Array, y: Array, w: Array | None, groups: Array | None, rows: slice) -> Chunk:
+    return Chunk.of(
+        X[rows], y[rows], None if w is None else w[rows], None if groups is None else groups[rows], rows.start
+    )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
@@ -54,15 +55,14 @@ def nearest(region: ConvexSet, metric: Array, rough: bool = False) -> Minimiser:
     by_column = region.minimiser(diagonal)
     if metric.ndim == 1:
         return lambda points: by_column(points * diagonal)
-    curvature, solvers = metric + np.diag(TIE_BREAK * diagonal), []
+    curvature = metric + np.diag(TIE_BREAK * diagonal)
+    solver = cache(partial(region.minimiser, curvature, rough))  # it factorises, so only once a point is outside
 
     def project(points: Array) -> Array:
         found = by_column(points * diagonal)
         outside = (found - points) ** 2 @ diagonal > 1e-28 * (points**2 @ diagonal)
         if outside.any():
-            if not solvers:
-                solvers.append(region.minimiser(curvature, rough))
-            found[outside] = solvers[0](points[outside] @ curvature)
+            found[outside] = solver()(points[outside] @ curvature)
         return found
 
     return project

@@ -19,7 +19,8 @@ BATCH = 100_000  # visitors played at once
 
 
 class FineOracle(Protocol):
-    eta: float
+    @property
+    def eta(self) -> float: ...
 
     def compare(self, visitors: Array, home: Array, r: float) -> tuple[Array, Array]:
         """For each visitor f: an estimate of risk(f) - risk(home), and the distance d(f, home)."""

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robustreg.nets.estimate import Estimate
-from robustreg.numerics import TINY, Array, deviations, dots
+from robustreg.numerics import TINY, Array, dots
 from robustreg.procedure import Solution
 from robustreg.trust.prediction import honest_residuals
 
@@ -24,18 +23,11 @@ class Assumptions:
 
 def check_assumptions(solution: Solution) -> Assumptions:
     design, mass = solution.design, solution.design.mass
-    Z, residuals = whitened(solution, design.sample.X), honest_residuals(solution)
-    moves = design.sample.w * np.abs(residuals) * np.sqrt(design.origin.intercept + dots(Z, Z)) / design.n
+    Z, residuals = design.whitened[:, design.axes.slopes if design.axes else slice(1, None)], honest_residuals(solution)
+    moves = design.sample.w * np.abs(residuals) * np.sqrt(design.leverage) / design.n
     top = np.argsort(-moves, kind="stable")[:INFLUENTIAL_ROWS]
     noise = float(_ratios(residuals[:, None], mass)[0])
     return Assumptions(_heaviest(Z, mass), noise, dict(zip(design.sample.ids[top].tolist(), moves[top].tolist())))
-
-
-def whitened(solution: Solution, X: Array) -> Array:
-    """Shifted features, whitened; in a wide table, only standardised."""
-    if isinstance(found := solution.evidence, Estimate):
-        return X @ found.axes.basis[:, found.axes.slopes]
-    return X[:, 1:] / deviations(solution.design.variances)
 
 
 def tail_in_words(ratio: float) -> str:

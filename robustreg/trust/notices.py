@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from robustreg.errors import Notice, listing
+from robustreg.errors import Notice, listing, rounded
 from robustreg.procedure import Solution
 
 CRUDE = 2.0  # an eta beyond this earns a warning
@@ -24,8 +24,8 @@ def notices_about(solution: Solution, names: Sequence[str]) -> Iterator[Notice]:
     if oracle.source == "given" and oracle.eta > CRUDE:
         yield Notice(
             "cov-crude",
-            f"--cov is taken to be off by a factor of eta = {oracle.eta:.3g} in distance, so it adds little to the "
-            "rows. Check that it describes the same population.",
+            f"--cov is taken to be off by a factor of eta = {rounded(oracle.eta)} in distance, so it adds little "
+            "to the rows. Check that it describes the same population.",
         )
     spread = float(np.linalg.norm(design.factor_y))
     if (
@@ -42,8 +42,8 @@ def notices_about(solution: Solution, names: Sequence[str]) -> Iterator[Notice]:
     if outcome.doublings:
         yield Notice(
             "r-doubled",
-            f"No candidate won all its matches until r was raised {2**outcome.doublings}-fold, to {outcome.r:.3g}. "
-            "The fit is less certain than its error bars say; if you gave --r, give a larger one.",
+            f"No candidate won all its matches until r was raised {2**outcome.doublings}-fold, to "
+            f"{rounded(outcome.r)}. The fit is less certain than its error bars say.",
         )
 
 
@@ -51,8 +51,7 @@ def set_aside_notice(solution: Solution, shift: float) -> Notice:
     rows = solution.set_aside
     return Notice(
         "rows-set-aside",
-        f"{len(rows):,} row{'s stand' if len(rows) > 1 else ' stands'} apart from the rest, and the fit leaves "
-        f"{'them' if len(rows) > 1 else 'it'} out: row {listing(rows + 1, len(rows), 12)}. Keeping every row would move "
-        f"the predictions by {shift:.3g} (the noise level is {solution.outcome.sigma:.3g}). To keep them, pass "
-        "--contamination 0.",
+        f"The fit leaves out what stands apart from the rest: row {listing(rows + 1, len(rows), 12)}. Keeping every "
+        f"row would move the predictions by {rounded(shift)}, where the noise level is "
+        f"{rounded(solution.outcome.sigma)}. To keep them all, pass --contamination 0.",
     )

@@ -47,7 +47,9 @@ class _Influence:
     def __call__(self, frames: list[Frame]) -> tuple[Array, Array]:
         blend, plain = self.blend, frames[0]
         anchor = self._of(0, frames)
-        mixed = sum(blend.weights[k] * (self._of(k, frames) if k else anchor) for k in np.flatnonzero(blend.weights))
+        mixed = sum(
+            blend.weights[k] * (self._of(k, frames) if k else anchor) for k in np.flatnonzero(blend.weights).tolist()
+        )
         assert isinstance(mixed, np.ndarray)
         if self.has_level:  # unclipped, since the clipped rows are those that say how unsure a skewed mean is
             anchor[:, 0] = (plain.y - plain.Z @ blend.coef) / np.sqrt(1 - plain.hat)
@@ -58,7 +60,7 @@ class _Influence:
     def _of(self, k: int, frames: list[Frame]) -> Array:
         pilot = self.pilots[k]
         frame = frames[pilot.weighted]
-        values, slopes = pilot.score.with_slopes(frame, frame.y - frame.Z @ pilot.coef)
+        values, slopes = pilot.score.with_slopes(frame.y - frame.Z @ pilot.coef, frame.pull)
         return (frame.Z @ self.maps[k]) * (values / (1 - frame.hat * np.minimum(slopes, 1.0)))[:, None]
 
 
@@ -85,7 +87,9 @@ def spread_of(design: Design, found: Estimate, clustered: bool) -> Spread:
     gain = max(1 - terms.sum() / (weights @ dots(anchor, anchor) + TINY), 0.0)
     covariance = gram(trusted, weights) * (1 + TUNING * gain)
     shares = terms / (terms.sum() + TINY)
-    steadiness = min(freedom, 2 / (shares**2 @ (1 / np.broadcast_to(1 if clustered else design.counts, len(shares))) + TINY))
+    steadiness = min(
+        freedom, 2 / (shares**2 @ (1 / np.broadcast_to(1 if clustered else design.counts, len(shares))) + TINY)
+    )
     if 0 < share < 1:  # a pilot that only partly won may be partly biased
         covariance += (1 - share) * trust**2 / share * gram(mixed - anchor, weights)
     covariance += CLIPPING_BIAS * (1 - trust) * np.outer(blend.anchor, blend.anchor)
