@@ -1,5 +1,6 @@
 """Small array routines that several stages share."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,10 @@ def spectrum(matrix: Array) -> tuple[Array, Array, Array]:
 
 def root(matrix: Array) -> Array:
     """R with R'R = matrix, and as many rows as the matrix has rank."""
+    with contextlib.suppress(np.linalg.LinAlgError):
+        factor = np.linalg.cholesky(matrix).T  # many times faster, where the rank is plainly full
+        if (np.diag(factor) ** 2 > 1e-8 * np.diag(matrix)).all():
+            return factor
     scales, values, vectors = spectrum(matrix)
     return (vectors * np.sqrt(values)).T * scales
 

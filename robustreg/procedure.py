@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
-
 from robustreg.design import Design, survey, survey_wide
 from robustreg.errors import InputError
 from robustreg.nets.adaptive import adaptive_net
@@ -144,8 +142,7 @@ def _refuse_hopeless(problem: Problem) -> None:
         needed = LEAST_WIDE_ROWS if _is_wide(problem.constraint, n, d) else needed
     if settings.covers:
         needed = 10 * (d + 2)
-        relative_r = 2 * np.sqrt((d + 5) / (n / 2 + 1)) if settings.r is None else 1.0
-        refuse_large(lattice_size(d, 1.0, MESH * min(relative_r, 1.0) / 2 ** (d > 6)) if d > 3 else 0)
+        refuse_large(lattice_size(d, 1.0, MESH))  # the coarsest cover there can be, with r = sigma
         if n > MOST_COVER_ROWS:
             raise InputError(f"A cover is judged on at most {MOST_COVER_ROWS:,} rows. Use --method adaptive.")
     if n < needed:

@@ -161,6 +161,7 @@ def test_a_bad_line_is_named(line, words, block, frame, cli, monkeypatch):
         ("a;y\n1,234;2\n2,345;3\n3,456;5\n", "--decimal"),
         ("0,1\n4,7\n3,9\n8,8\n", "--header"),
         ("7,n.d,3\n4,7,1\n3,9,2\n8,8,5\n", "--header"),
+        ("a;b;y\n1,5;0.5;2,5\n2,5;0.5;3,5\n1,5;1.5;7,5\n", "--decimal"),
         ("a,a,y\n1,2,3\n", "more than one column named a"),
         ("a,,y\n1,2.5,3\n", "no name"),
         ("a,y\n1.5,2,3\n2.5,3,4\n0.5,1,1\n", "line 2"),

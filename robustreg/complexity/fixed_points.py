@@ -30,6 +30,8 @@ class FixedPoints:
 
     @property
     def meaning(self) -> str:
+        if self.r_q == math.inf:
+            return "The number of rows is the limit: the set is unbounded in more directions than there are rows."
         if self.limited_by == "rows":
             return f"The number of rows is the limit: even with no noise, fits within {rounded(self.r_q)} look alike."
         rows = "r_Q is 0: without noise, these rows would pin the fit down. " if self.r_q == 0 else ""

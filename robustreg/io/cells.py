@@ -59,6 +59,8 @@ def holds_levels(batch: Batch, name: str, na: tuple[str, ...]) -> bool:
     if len(words) <= len(figures) or words.n_unique() < figures.n_unique():
         return False
     distinct = words.unique()
+    if distinct.str.contains(number_pattern("," if batch.decimal == "." else ".")).all():  # the other decimal mark
+        return False
     if distinct.str.contains(DATE).mean() > 0.5:  # type: ignore[operator]
         raise _not_a_feature(name, f"dates, such as {words[0]!r}")
     if len(distinct) > FEW_LEVELS and distinct.str.contains(WITH_UNIT).all():

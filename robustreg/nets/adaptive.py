@@ -18,8 +18,8 @@ from robustreg.settings import Settings
 def adaptive_net(design: Design, oracle: DistanceOracle, region: ConvexSet, found: Estimate, settings: Settings) -> Net:
     axes = found.axes
     names, points = list(found.stages), np.array(list(found.stages.values())) @ axes.basis.T
-    if isinstance(region, L1Ball) and settings.uses("sparse") and "blend" in names:
-        names, points = ["pruned blend", *names], np.vstack([pruned(design, found), points])
+    if isinstance(region, L1Ball) and settings.uses("sparse") and (sparse := pruned(design, found)) is not None:
+        names, points = ["pruned blend", *names], np.vstack([sparse, points])
     if isinstance(region, Ball) and region.unsized:
         region = region.sized(region.gauge(points[0, 1:]))
     project = projector(region, design, oracle if settings.method != "erm" else None)

@@ -1,6 +1,8 @@
 """The sparse pilot of the l1 ball: choose a few columns, and refit them without the ball's shrinkage."""
 
 import math
+from collections.abc import Iterator
+from itertools import takewhile
 
 import numpy as np
 
@@ -13,33 +15,37 @@ MOST_MOVES = 40
 SPARSITY = 0.8  # times log N, as in the extended BIC
 
 
-def pruned(design: Design, found: Estimate) -> Array:
-    """The blend after backward elimination, averaged with the dense fit by their estimated risks.
+def eliminations(coef: Array, covariance: Array, droppable: Array) -> Iterator[tuple[float, int, Array]]:
+    """Backward elimination: the squared t-statistic of the weakest column, that column, and the refit without it."""
+    left = droppable.copy()
+    while left.any():
+        variances = np.maximum(np.diag(covariance), 1e-150)
+        j = int(np.where(left, coef**2 / variances, np.inf).argmin())
+        evidence, link, left[j] = coef[j] ** 2 / variances[j], covariance[:, j] / variances[j], False
+        coef = np.where(droppable & ~left, 0.0, coef - link * coef[j])
+        covariance = covariance - np.outer(link, covariance[j])
+        yield evidence, j, coef
 
-    Keeping k of d columns is charged 2 k (1 + log(d / k)) variances, which adapts to how sparse the truth is.
+
+def pruned(design: Design, found: Estimate) -> Array | None:
+    """The blend after backward elimination, if that has less estimated risk than the shrunk blend.
+
+    Keeping k of p columns is charged 2 k (1 + log(p / k)) variances, which adapts to how sparse the truth is.
     """
-    axes, dense = found.axes, found.axes.basis @ found.best
-    noise, basis = found.blend.covariance, axes.basis[1:, axes.slopes]
-    p, total = len(noise), float(np.trace(noise))
-    if total <= 0 or p < np.count_nonzero(design.variances):
-        return dense
-    covariance = basis @ ((noise + np.eye(p) * total / p) / 2) @ basis.T
-    coef, kept = basis @ found.stages["blend"][axes.slopes], design.variances > 0
-    shrinkage = found.best[axes.slopes] - found.stages["blend"][axes.slopes]
-    dense_cost = 2 * p - shrinkage @ shrinkage * p / total
-    misfit, best_cost, best = 0.0, math.inf, coef
-    for k in range(p - 1, -1, -1):
-        evidence = np.where(kept, coef**2 / np.maximum(np.diag(covariance), 1e-150), np.inf)
-        j = evidence.argmin()
-        misfit += evidence[j]
-        if misfit > min(best_cost, dense_cost + 40):
+    slopes, noise = found.axes.slopes, found.blend.covariance
+    p, total, basis = len(noise), float(np.trace(noise)), found.axes.basis[1:, slopes]
+    if "blend" not in found.stages or total <= 0 or p < np.count_nonzero(design.variances):
+        return None
+    blended, covariance = found.stages["blend"][slopes], basis @ ((noise + np.eye(p) * total / p) / 2) @ basis.T
+    misfit, least_cost, best = 0.0, 2 * p - np.sum((found.best[slopes] - blended) ** 2) * p / total, None
+    for k, (evidence, _, coef) in zip(
+        range(p - 1, -1, -1), eliminations(basis @ blended, covariance, design.variances > 0)
+    ):
+        if (misfit := misfit + evidence) > least_cost:
             break
-        link = covariance[:, j] / max(covariance[j, j], 1e-150)
-        kept[j] = False
-        coef, covariance = (coef - link * coef[j]) * kept, covariance - np.outer(link, covariance[j])
-        if (cost := misfit + 2 * k * (1 + math.log(p / max(k, 1)))) < best_cost:
-            best_cost, best = cost, coef
-    return np.append(dense[0], best) if best_cost < dense_cost else dense
+        if (cost := misfit + 2 * k * (1 + math.log(p / max(k, 1)))) < least_cost:
+            least_cost, best = cost, np.append(found.axes.basis[0] @ found.best, coef)
+    return best
 
 
 def stepwise(X: Array, y: Array, weights: Array, start: Array, intercept: bool) -> tuple[Array, Array]:
@@ -55,11 +61,13 @@ def stepwise(X: Array, y: Array, weights: Array, start: Array, intercept: bool) 
     for _ in range(MOST_MOVES):
         B = np.column_stack([X[:, support], np.full(len(y), float(intercept))])
         coef, inverse, residuals, working, variance = _huber(B, y, weights, residuals)
+        columns = np.array(support, int)
         if frozenset(support) in seen:
             break
         seen.add(frozenset(support))
-        if len(smaller := _without_weak(support, coef, inverse, threshold * variance)) < len(support):
-            support = smaller
+        steps = eliminations(coef, inverse * variance, np.arange(len(coef)) < len(support))
+        if weak := {j for _, j, _ in takewhile(lambda step: step[0] < threshold, steps)}:
+            support = [column for j, column in enumerate(support) if j not in weak]
             continue
         overlap = (B * working[:, None]).T @ X
         spread = working @ squares
@@ -69,9 +77,7 @@ def stepwise(X: Array, y: Array, weights: Array, start: Array, intercept: bool) 
         if len(support) >= most or gains.max() < 0.5 * threshold * variance:
             break
         support = [*support, gains.argmax()]  # on trial: it may show that an earlier column was a stand-in
-    else:
-        support = support[: len(coef) - 1]
-    return np.array(support, int), coef
+    return columns, coef
 
 
 def averaged_over_neighbours(X: Array, weights: Array, columns: Array, coef: Array, scores: Array) -> Array:
@@ -127,15 +133,3 @@ def _huber(B: Array, y: Array, weights: Array, residuals: Array) -> tuple[Array,
         residuals = y - B @ coef
     slope = max(weights @ (shares == 1), 0.3 * weights.sum())
     return coef, inverse, residuals, working, inflation * np.sum((working * residuals) ** 2) / slope
-
-
-def _without_weak(support: list[int], coef: Array, inverse: Array, least_gain: float) -> list[int]:
-    kept = np.ones(len(coef), bool)
-    for _ in support:
-        gains = np.where(kept, coef**2 / np.maximum(np.diag(inverse), 1e-150), np.inf)[:-1]
-        j = gains.argmin()
-        if gains[j] >= least_gain:
-            break
-        link = inverse[:, j] / inverse[j, j]
-        coef, inverse, kept[j] = coef - link * coef[j], inverse - np.outer(link, inverse[j]), False
-    return [column for column, keep in zip(support, kept) if keep]

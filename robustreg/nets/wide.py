@@ -123,12 +123,11 @@ def _path(table: _Folded, region: ConvexSet) -> _Fits:
     centred = table.y - np.median(table.y) * table.intercept
     fits = _Fits(np.zeros((FOLDS + 1, d)), np.tile(centred, (FOLDS + 1, 1)))
     multiples, project = np.ones(1), region.minimiser(ones)
-    if isinstance(region, Ball) and (region.unsized or _is_ball(region)):
+    if isinstance(region, Ball) and (region.unsized or region.radius):
         scale = robust_scale(centred)
         pulls = np.abs((centred * huber_weights(centred, scale)) @ table.X) / len(centred)
         first = region.gauge(np.eye(1, d, int(pulls.argmax()))[0] * pulls.max()) / 2 + 1e-150
-        largest = math.inf if region.unsized else region.describe()["radius"]
-        multiples = np.unique(np.minimum(first * GROWTH ** np.arange(MOST_SIZES), largest))
+        multiples = np.unique(np.minimum(first * GROWTH ** np.arange(MOST_SIZES), region.radius or math.inf))
         project = region.sized(1.0).minimiser(ones)
     best, misses = None, 0
     for multiple in tracked(multiples, "Fitting", None):
@@ -140,14 +139,6 @@ def _path(table: _Folded, region: ConvexSet) -> _Fits:
         elif (misses := misses + 1) == 2:
             break
     return best or fits
-
-
-def _is_ball(region: Ball) -> bool:
-    about = region.describe()
-    return bool(about["radius"]) and (
-        about["kind"] != "box"
-        or about["upper"] == about["radius"] == -(about["lower"] if isinstance(about["lower"], float) else 0)
-    )
 
 
 def _in_multiple(project: Minimiser, multiple: float, points: Array) -> Array:

@@ -45,7 +45,7 @@ def save_figure(figure: "Figure", path: Path) -> None:
 
 
 def radii_around(geometry: Geometry, points: FixedPoints, count: int) -> Array:
-    return (points.r_star or geometry.guess) * np.geomspace(1 / 8, 8, count)
+    return (points.r_star if 0 < points.r_star < np.inf else geometry.guess) * np.geomspace(1 / 8, 8, count)
 
 
 def width_figure(

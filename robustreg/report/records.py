@@ -93,7 +93,7 @@ def set_flags(result: FitResult, shape: str | None) -> str:
         if isinstance(bound := about.get(key), list):
             pairs = zip(result.names, bound)
             flags += [f"--{key}={name}={open_end if value is None else value!r}" for name, value in pairs]
-        elif bound is not None and not result.size_chosen:
+        elif bound is not None and about.get("radius") is None:
             flags.append(f"--{key}={bound!r}")
         elif key == "lower" and about["kind"] == "simplex":
             flags.append("--lower=-inf")

@@ -41,6 +41,9 @@ class Ball(ConvexSet, Protocol):
     """The multiples of a unit ball, whose size the data may choose."""
 
     @property
+    def radius(self) -> float | None: ...
+
+    @property
     def unsized(self) -> bool: ...
 
     def sized(self, radius: float) -> Self: ...

@@ -44,7 +44,8 @@ class Box(Polyhedron):
         lower, upper = bounds_over(self.lower, self.upper, names, -np.inf)
         if self.radius is not None:
             lower, upper = bounds_over(np.maximum(lower, -self.radius), np.minimum(upper, self.radius), names, 0.0)
-        return replace(box, lower=lower, upper=upper)
+        is_ball = self.lower is None and self.upper is None
+        return replace(box, lower=lower, upper=upper, radius=self.radius if is_ball else None)
 
     def rescaled(self, factors: Array) -> Self:
         return replace(self, units=self.units * factors)

@@ -14,6 +14,7 @@ STEPS_A_ROUND = 10
 MOST_ROUNDS = 1_000
 RELAXATION = 1.6
 NEWTON_STEPS = 4
+LARGE = 500  # columns; beyond this a step is bound by memory, and a rough solve halves that with single precision
 
 
 class Polyhedron(ABC):
@@ -72,7 +73,8 @@ class _Splitting:
 
     def __init__(self, region: Polyhedron, curvature: Array, rough: bool) -> None:
         self.region, self.curvature, self.rough = region, curvature, rough
-        values, self.vectors = np.linalg.eigh(curvature)
+        values, vectors = np.linalg.eigh(curvature)
+        self.vectors = vectors.astype(np.float32) if rough and len(values) > LARGE else vectors
         self.values = np.maximum(values, 0.0)
 
     def __call__(self, pulls: Array) -> Array:
@@ -97,8 +99,12 @@ class _Splitting:
         return answers
 
     def _round(self, pulls: Array, inside: Array, dual: Array, rho: Array) -> tuple[Array, Array, Array, Array]:
+        unit = (
+            np.abs(pulls).max(1, keepdims=True) + np.abs(inside).max(1, keepdims=True) + 1e-150
+        )  # for single precision
         for _ in range(STEPS_A_ROUND):
-            free = ((pulls + rho * (inside - dual)) @ self.vectors / (self.values + rho)) @ self.vectors.T
+            along = ((pulls + rho * (inside - dual)) / unit).astype(self.vectors.dtype, copy=False) @ self.vectors
+            free = (along / (self.values + rho)).astype(self.vectors.dtype, copy=False) @ self.vectors.T * unit
             aim = RELAXATION * free + (1 - RELAXATION) * inside + dual
             before, inside = inside, self.region.project(aim)
             dual = aim - inside

@@ -7,7 +7,7 @@ import numpy as np
 from robustreg.chaining import admissible_sequence, chained_multiplier, chained_product
 from robustreg.design import Design, Origin
 from robustreg.means import ESTIMATORS
-from robustreg.numerics import Array, dots, root, whitener
+from robustreg.numerics import Array, dots, whitener
 from robustreg.oracle import DistanceOracle
 from robustreg.rows import Chunk
 from robustreg.settings import Settings
@@ -24,7 +24,8 @@ class _Coordinates:
     def __init__(self, oracle: DistanceOracle, origin: Origin) -> None:
         metric = np.pad(oracle.matrix, (1, 0))
         metric[0, 0] = origin.intercept
-        self.forward, self.back = root(metric).T, whitener(metric).T
+        basis = whitener(metric)
+        self.forward, self.back = metric @ basis, basis.T
 
 
 def crude_by_cells(first: Design, oracle: DistanceOracle, settings: Settings, sigma: float, points: Array) -> Array:
