@@ -142,7 +142,7 @@ class _TextTable:
             frame = frame.select(map(pl.selectors.by_name, columns)).filter(~blank)
             if len(frame):
                 yield Batch(frame, partial(self._locate, text, line, blank), decimal)
-            line += text.count("\n")
+            line += text.count("\n") if '"' in text else len(blank)
 
     def _parse(self, text: str, line: int, plain: set[str]) -> pl.DataFrame:
         """Plain numbers are parsed as they are read. If any is not plain, `plain` is emptied and all stay text."""
@@ -211,7 +211,7 @@ def _blocks(stream: IO[str], label: str) -> Iterator[str]:
     """Text in blocks that end at the end of a row, never inside quotes."""
     while text := stream.read(BLOCK_CHARACTERS):
         pieces = [text, stream.readline()]
-        quotes, extra = sum(piece.count('"') for piece in pieces), 0
+        quotes, extra = sum(piece.count('"') for piece in pieces if '"' in piece), 0
         while quotes % 2 and (piece := stream.readline()):
             pieces.append(piece)
             quotes, extra = quotes + piece.count('"'), extra + len(piece)

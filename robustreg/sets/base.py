@@ -26,7 +26,7 @@ class ConvexSet(Protocol):
     def minimiser(self, curvature: Array, rough: bool = False) -> Minimiser:
         """A function from rows g to rows argmin over T of t'Ht / 2 - <g, t>.
 
-        H is `curvature`, or its diagonal if that is a vector. `rough` settles for about three digits.
+        H is `curvature`, or its diagonal if that is a vector. `rough` settles for two or three digits.
         """
 
     def differences(self) -> "ConvexSet":

@@ -9,7 +9,7 @@ import numpy as np
 from robustreg.numerics import TINY, Array, deviations, dots
 from robustreg.sets.base import Minimiser
 
-ROUGH, EXACT = 1e-3, 1e-10
+ROUGH, EXACT = 5e-3, 1e-10  # a width errs by about the square of the rough gap
 STEPS_A_ROUND = 10
 MOST_ROUNDS = 1_000
 RELAXATION = 1.6

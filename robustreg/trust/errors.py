@@ -44,7 +44,8 @@ def error_radius(solution: Solution, found: Estimate, spread: Spread, delta: flo
     draws = 2_000 if isinstance(region, Unconstrained) else 20 if isinstance(region, CvxpySet) else 200
     factor = root(spread.covariance) @ found.floor.T
     errors = (
-        np.random.default_rng(seed).standard_normal((min(draws, 100_000 // len(found.best)) // 2, len(factor))) @ factor
+        np.random.default_rng(seed).standard_normal((min(draws, 100_000 // (1 + len(found.best))) // 2, len(factor)))
+        @ factor
     )
     truths = (found.best + np.vstack([errors, -errors])) @ found.axes.basis.T
     gaps = projector(region, design, oracle, rough=True)(truths) - solution.outcome.point
