@@ -100,10 +100,10 @@ def _fitness(head: str, separator: str, skip: int) -> tuple[bool, float]:
     if not records or (width := _usual_width(records)) == 1:
         return False, 0.5 if separator == "," else 0.0
     rows = [cells for _, _, cells in records if len(cells) == width]
-    numbers = any(is_number(cell) for cell in rows[-1])
-    return numbers and (separator != " " or not any(mark in "".join(rows[-1]) for mark in ",;\t")), len(rows) / len(
-        records
-    ) * (separator != " ")
+    numbers = any(map(is_number, rows[-1]))
+    if separator == " ":  # a last resort, since spaces also pad cells and split words
+        return numbers and not any(mark in "".join(rows[-1]) for mark in ",;\t"), 0.0
+    return numbers, len(rows) / len(records)
 
 
 def _is_title(cells: list[str], width: int, filled: int) -> bool:

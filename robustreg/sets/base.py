@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, Protocol, Self, runtime_checkable
 
@@ -50,6 +51,26 @@ class Ball(ConvexSet, Protocol):
 
     def gauge(self, coef: Array) -> float:
         """The least radius that holds `coef`."""
+
+
+@dataclass(frozen=True, eq=False)
+class WithRadius:
+    """What the l1 ball and the ellipsoid share."""
+
+    radius: float | None = None
+
+    def __post_init__(self) -> None:
+        checked_radius(self.radius)
+
+    @property
+    def unsized(self) -> bool:
+        return self.radius is None
+
+    def sized(self, radius: float) -> Self:
+        return replace(self, radius=radius)
+
+    def differences(self) -> Self:
+        return self.sized(2 * (self.radius or 0.0))
 
 
 def nearest(region: ConvexSet, metric: Array, rough: bool = False) -> Minimiser:

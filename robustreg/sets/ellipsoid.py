@@ -10,26 +10,15 @@ import numpy as np
 from robustreg.errors import InputError
 from robustreg.numerics import TINY, Array, dots, whitener
 from robustreg.oracle import checked_matrix
-from robustreg.sets.base import Minimiser, checked_radius
+from robustreg.sets.base import Minimiser, WithRadius
 
 
 @dataclass(frozen=True, eq=False)
-class Ellipsoid:
+class Ellipsoid(WithRadius):
     """t'Qt <= radius^2, where Q is `shape` (default: the identity). With no radius, the data choose it."""
 
-    radius: float | None = None
     shape: Any = None
     units: Any = field(default=1.0, repr=False, kw_only=True)  # what each coefficient is measured in
-
-    def __post_init__(self) -> None:
-        checked_radius(self.radius)
-
-    @property
-    def unsized(self) -> bool:
-        return self.radius is None
-
-    def sized(self, radius: float) -> Self:
-        return replace(self, radius=radius)
 
     def gauge(self, coef: Array) -> float:
         unit = coef / self.units
@@ -55,9 +44,6 @@ class Ellipsoid:
         values, vectors = np.linalg.eigh(basis.T @ matrix @ basis)
         basis = basis @ vectors
         return lambda pulls: _in_ball(pulls @ basis, np.maximum(values, 1e-30 * values[-1] + 1e-100), radius) @ basis.T
-
-    def differences(self) -> Self:
-        return self.sized(2 * (self.radius or 0.0))
 
     def describe(self) -> dict[str, Any]:
         return {"kind": "ellipsoid", "radius": self.radius}

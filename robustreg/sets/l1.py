@@ -7,26 +7,15 @@ from typing import Any, Self
 import numpy as np
 
 from robustreg.numerics import Array
-from robustreg.sets.base import checked_radius
+from robustreg.sets.base import WithRadius
 from robustreg.sets.polyhedra import Polyhedron, shift_to_sum
 
 
 @dataclass(frozen=True, eq=False)
-class L1Ball(Polyhedron):
+class L1Ball(WithRadius, Polyhedron):
     """sum |t_j| <= radius. With no radius, the data choose it."""
 
-    radius: float | None = None
     weights: Any = field(default=1.0, repr=False, kw_only=True)
-
-    def __post_init__(self) -> None:
-        checked_radius(self.radius)
-
-    @property
-    def unsized(self) -> bool:
-        return self.radius is None
-
-    def sized(self, radius: float) -> Self:
-        return replace(self, radius=radius)
 
     def gauge(self, coef: Array) -> float:
         return float(np.abs(coef) @ self.weights)
@@ -51,9 +40,6 @@ class L1Ball(Polyhedron):
         if self.gauge(point) < (self.radius or 0.0) * (1 - 1e-9):
             return np.ones(len(point), bool), np.zeros((0, len(point)))
         return point != 0, (np.sign(point) * self.weights)[None]
-
-    def differences(self) -> Self:
-        return self.sized(2 * (self.radius or 0.0))
 
     def describe(self) -> dict[str, Any]:
         return {"kind": "l1", "radius": self.radius}
