@@ -21,8 +21,10 @@ def ours(draw: Draw) -> Fit:
 
 def risks(name: str, draws: int) -> dict[str, float]:
     scenario = SCENARIOS[name]
-    problems = [scenario.draw(seed) for seed in range(draws if scenario.kind == "none" else draws // 2)]
-    fits: dict[str, Peer] = {OURS: ours, **peers_for(problems[0])}
+    problems = [
+        scenario.draw(seed) for seed in range(draws if scenario.kind == "none" and not scenario.corrupt else draws // 2)
+    ]
+    fits: dict[str, Peer] = {OURS: ours, **peers_for(problems[0], bool(scenario.corrupt))}
     return {
         key: float(np.quantile([each.error(*fit(each)) ** 2 for each in problems], 0.95)) for key, fit in fits.items()
     }

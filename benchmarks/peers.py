@@ -64,6 +64,14 @@ def bisquare(X: Array, y: Array) -> Fit:
 
 
 @_standardised
+def mm(X: Array, y: Array) -> Fit:
+    from statsmodels.robust.resistant_linear_model import RLMDetSMM
+
+    found = RLMDetSMM(y, np.column_stack([np.ones(len(y)), X])).fit(h=len(y) // 2).params
+    return found[1:], found[0]
+
+
+@_standardised
 def adaptive_huber(X: Array, y: Array) -> Fit:
     """The threshold tau solves sum of min(r^2, tau^2) / tau^2 = p + log(N p), so it grows with N."""
     Z, weights = np.column_stack([np.ones(len(y)), X]), np.ones(len(y))
@@ -135,9 +143,10 @@ UNCONSTRAINED: dict[str, Peer] = {
 }
 
 
-def peers_for(draw: Draw) -> dict[str, Peer]:
+def peers_for(draw: Draw, corrupt: bool) -> dict[str, Peer]:
+    """MM takes a second a fit, so it runs only where its high breakdown point counts."""
     if draw.constraint is None:
-        return UNCONSTRAINED
+        return UNCONSTRAINED | ({"MM": mm} if corrupt else {})
     if isinstance(draw.constraint, L1Ball):
         return {"LassoCV": lasso, "skglm Huber l1": _sparse_huber(False), "skglm Huber MCP": _sparse_huber(True)}
     return {

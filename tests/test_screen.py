@@ -102,3 +102,15 @@ def test_a_declared_fraction_needs_less_evidence_and_is_a_cap(rng):
 def test_bad_fractions_are_refused(options, rng):
     with pytest.raises(robustreg.InputError, match="--contamination"):
         robustreg.fit(*linear(rng, 100), **options)
+
+
+def test_a_stray_row_in_the_gap_does_not_hide_a_cluster(rng):
+    X, y = linear(rng, 400)
+    y[:60] += 20
+    y[60:62] += [6.5, 12]
+    assert set(range(60)) <= set(robustreg.fit(X, y).set_aside) <= set(range(62))
+
+
+def test_claims_capped_by_a_policy_limit_are_population(rng):
+    X = rng.standard_normal((5000, 3))
+    assert len(robustreg.fit(X, np.minimum(rng.lognormal(0, 2, 5000), 40)).set_aside) == 0

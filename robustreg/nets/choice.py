@@ -20,6 +20,7 @@ from robustreg.settings import Settings
 LEVEL_BUDGET = 3.0  # rows clipped in the one-dimensional mean that gives the level
 MOST_TIED = 0.2  # a larger tie in the target cannot come from noise that is independent of the features
 MANY_COLUMNS = 100
+ALONG_THE_FIT = 7.0  # a squared t-statistic
 AGREEING = 2.0  # standard deviations of a squared gap within which two pilots agree
 LENIENT, STRICT = 3.0, -0.4  # deviations added to Stein's multiple, with and without agreement
 SYMMETRIC, CENTRED = 3.0, 4.0  # squared t-statistics past which the efficient centre fades out
@@ -74,6 +75,9 @@ def _agreement(fleet: Fleet, design: Design, scores: Array, overlap: Array) -> t
     gap, change = offsets[1] - offsets[2], scores[1] - scores[2]
     terms = overlap * change**2
     agreement = _fade(gap[slopes] @ gap[slopes], terms.sum() * (1 + AGREEING * _wobble(terms, len(gap[slopes]))), 4)
+    fit = (fleet.lens.axes.least_squares + (offsets[1] + offsets[2]) / 2)[slopes]
+    along = fleet.frames[0].Z[:, slopes] @ fit  # bias under skew is mostly a wrong multiple of the fit, so look there
+    agreement *= _fade((gap[slopes] @ fit) ** 2, ALONG_THE_FIT * (fleet.frames[0].spread @ (change * along) ** 2), 3)
     return agreement, _fade(gap[0] ** 2, SYMMETRIC * (fleet.frames[0].spread @ change**2), 3)
 
 
