@@ -39,7 +39,7 @@ def wide_net(design: Design, oracle: DistanceOracle, region: ConvexSet, settings
     table = Folded(design)
     dense = huber_path(table, region.rescaled(table.scales))
     points, names, chosen = [_with_level(design, dense.coef[-1] / table.scales)], ["constrained huber"], dense
-    size = float(np.count_nonzero(dense.coef[-1])) if isinstance(region, L1Ball) else 0.0
+    share, size = 0.0, float(np.count_nonzero(dense.coef[-1])) if isinstance(region, L1Ball) else 0.0
     if isinstance(region, L1Ball) and settings.uses("sparse"):
         sparse = _sparse(table, dense, region.rescaled(table.scales))
         share = _best_share(table, table.held_out(sparse), table.held_out(dense))
@@ -56,7 +56,7 @@ def wide_net(design: Design, oracle: DistanceOracle, region: ConvexSet, settings
         pull = design.factor_y @ design.factor[:, 1:]
         metric = design.factor[:, 1:].T @ design.factor[:, 1:] + np.diag(1e-10 * diagonal)
         net, names = np.append(0.0, region.minimiser(metric)(pull[None])[0])[None], ["least squares"]
-    holdout = _holdout(table, chosen, size, design)
+    holdout = _holdout(table, chosen, size, 1 - share, design)
     sigma = math.sqrt(trimmed_mean(design.sample.w * holdout.residuals**2, settings.delta))
     step = partial(np.multiply, 1 / np.append(1.0, diagonal))
     challengers = Challengers(design, oracle, np.sqrt(1 + dots(table.X, table.X)), step, project)
@@ -110,14 +110,14 @@ def _with_level(design: Design, coef: Array) -> Array:
     return point
 
 
-def _holdout(table: Folded, fits: Fits, size: float, design: Design) -> Holdout:
-    """Held-out loss exceeds training loss by about twice the excess risk."""
+def _holdout(table: Folded, fits: Fits, size: float, shrunk: float, design: Design) -> Holdout:
+    """Held-out loss exceeds training loss by about twice the variance. The `shrunk` share has as much bias again."""
     residuals, n = table.held_out(fits), design.effective_n
     scale = robust_scale(residuals)
     inside = max(float(np.mean(np.abs(residuals) < HUBER * scale)), 0.5)
     optimism = (table.loss(residuals, scale) - table.loss(fits.residuals[-1], scale)) / inside
     residuals = residuals - table.intercept * (design.mass @ residuals)
-    variance = max(optimism / 2, size * scale**2 / n) + design.mass @ residuals**2 / n
+    variance = max(optimism / 2, size * scale**2 / n) * (1 + shrunk) + design.mass @ residuals**2 / n
     return Holdout(residuals, variance, max(size, 1.0) + 1)
 
 

@@ -55,7 +55,17 @@ def error_radius(solution: Solution, found: Estimate, spread: Spread, delta: flo
     freedom = 2 / float(np.var(squares / mean) + 1e-6) if mean > TINY else 1.0
     few_rows = 1 / chi_square_quantile(0.2, spread.steadiness + 1)  # the variance is itself estimated
     margin = RADIUS_MARGIN if isinstance(region, Unconstrained) else SET_MARGIN
-    return margin * math.sqrt(mean * few_rows * chi_square_quantile(1 - delta, max(freedom, 1.0)))
+    sampling = mean * few_rows * chi_square_quantile(1 - delta, max(freedom, 1.0))
+    return margin * math.sqrt(sampling + _unseen(solution, found) * chi_square_quantile(1 - delta, 1.0))
+
+
+def _unseen(solution: Solution, found: Estimate) -> float:
+    """The squared slope that the floor still extrapolates to rows not seen, which may well not share it."""
+    if (comparison := solution.oracle.comparison) is None:
+        return 0.0
+    slopes, directions = found.axes.slopes, comparison.directions
+    floored = np.maximum(1 - dots(directions.T @ found.floor[slopes, slopes], directions.T), 0.0)
+    return float(floored * (found.best[slopes] @ directions) ** 2 @ np.maximum(1 / comparison.ratios - 1, 0.0))
 
 
 def wide_error_radius(holdout: Holdout, delta: float) -> float:

@@ -1,0 +1,76 @@
+"""The docs' commands and examples run, and the reference is complete."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+import typer
+from conftest import ROOT
+
+from robustreg.cli import app
+
+PAGES = {path.name: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGES[page], flags=re.S)
+
+
+@pytest.fixture
+def workspace(cli):
+    shutil.copytree(ROOT / "sample_data", "sample_data")
+
+
+@pytest.mark.usefixtures("workspace")
+def test_the_tutorial_runs_and_tells_the_truth(cli):
+    lines = "".join(blocks("tutorial.md", "sh")).splitlines()
+    runs = [cli(*shlex.split(line, comments=True)[1:]) for line in lines]
+    assert [ran.code for ran in runs] == [2 if "# exits 2" in line else 0 for line in lines]
+    assert "--drop member" in runs[0].err
+    assert "row 8, 513" in runs[2].err
+    assert "row 41, 334, 701, 902, 1101" in runs[2].err
+    for term, truth in {
+        "age": 22,
+        "plan[plus]": 500,
+        "plan[premium]": 1400,
+        "smoker[TRUE]": 900,
+        "visits": 150,
+    }.items():
+        _, _, low, high = next(line for line in runs[4].out.splitlines() if line.startswith(term)).split(",")
+        assert float(low) < truth < float(high)
+    assert runs[5].out.splitlines()[4] == "N-00004,,,"
+
+
+@pytest.mark.usefixtures("workspace")
+@pytest.mark.parametrize("page", ["README.md", "python.md"])
+def test_python_examples_run(page):
+    names = {}
+    exec("\n".join(blocks(page, "python")), names)
+    assert names["result"].coef.shape == (8,)
+
+
+def test_every_command_and_option_is_documented():
+    reference = PAGES["commands.md"] + PAGES["input.md"]
+    for name, command in typer.main.get_command(app).commands.items():
+        assert f"`robustreg {name}" in reference
+        assert f"Example: robustreg {name}" in command.help
+        for option in command.params:
+            flags = [flag for flag in (*option.opts, *option.secondary_opts) if flag.startswith("-")]
+            assert not flags or any(re.search(rf"{flag}\b", reference) for flag in flags), flags
+
+
+def test_every_warning_is_documented():
+    source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "robustreg").rglob("*.py"))
+    codes = set(re.findall(r'Notice\(\s*"([a-z-]+)"', source))
+    assert len(codes) >= 12
+    assert not {code for code in codes if f"`{code}`" not in PAGES["commands.md"]}
+
+
+def test_the_map_of_the_paper_names_real_code_and_tests():
+    tests = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "tests").glob("*.py"))
+    files, named = (re.findall(pattern, PAGES["theory.md"]) for pattern in (r"`([\w/]+\.py)`", r"`(test_\w+)`"))
+    assert files
+    assert named
+    assert not [name for name in files if not (ROOT / "robustreg" / name).exists()]
+    assert not [name for name in named if f"def {name}(" not in tests]
