@@ -1,5 +1,6 @@
 """Time against the peers in one run, with accuracy beside it. Run it on an idle machine."""
 
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -104,9 +105,17 @@ def library() -> None:
     print_table(header, (_race(label, SCENARIOS[name].draw(1, n, d), *peer) for label, name, n, d, *peer in races))
 
 
+def _duel(folder: Path) -> list[float]:
+    """The best times of the command and the script, run in turn so that a busy spell slows both."""
+    data = folder / "data.csv"
+    rivals = [(*COMMAND, "fit", data, "--cov", folder / "A.npy"), (sys.executable, "-c", SCRIPT, data)]
+    return np.min([[timed(partial(run, *words), 0)[0] for words in rivals] for _ in range(5)], axis=0).tolist()
+
+
 @app.command()
 def commands() -> None:
     """Whole commands, from the start of Python."""
+    compileall.compile_dir(Path(robustreg.__file__).parent, quiet=1)  # as an installed package is
     with tempfile.TemporaryDirectory() as name:
         small, large, model = Path("sample_data"), Path(name), Path(name) / "model.json"
         run(*COMMAND, "simulate", "student", "-o", large, "--rows", 500_000, "--features", 20)
@@ -131,11 +140,9 @@ def commands() -> None:
                 if words[0] == "predict":
                     run(*COMMAND, "fit", files["DATA"], "--save", model)
                 rows[-1].append(timed(partial(run, *COMMAND, *(files.get(word, word) for word in words)), 0.6)[0])
-        script = [
-            timed(partial(run, sys.executable, "-c", SCRIPT, folder / "data.csv"))[0] for folder in (small, large)
-        ]
-    rows.append(["script: pandas, then HuberRegressor", *script])
-    rows.append(["fit, times faster than the script", *(theirs / ours for theirs, ours in zip(script, rows[0][1:]))])
+        duels = [_duel(folder) for folder in (small, large)]
+    rows.append(["script: pandas, then HuberRegressor", *(theirs for _, theirs in duels)])
+    rows.append(["fit, times faster than the script", *(theirs / ours for ours, theirs in duels)])
     print_table(["Command, in seconds", "sample_data", "500,000 x 20"], rows)
 
 

@@ -9,6 +9,7 @@ import robustreg
 from benchmarks.experiments import gaussian_maximum, spiked_average
 from robustreg.complexity.empirical import Oscillations
 from robustreg.complexity.fixed_points import Geometry
+from robustreg.complexity.planning import corollary_rows
 from robustreg.complexity.rademacher import rademacher_average
 from robustreg.scenarios import SCENARIOS
 from robustreg.sets import Unconstrained
@@ -104,3 +105,14 @@ def test_symmetrisation_bounds_the_generalisation_gap(rng):
 def test_bad_vectors_are_refused(vectors):
     with pytest.raises(robustreg.InputError):
         robustreg.rademacher_complexity(vectors)
+
+
+def test_sample_sizes_of_the_two_corollaries():
+    draw = SCENARIOS["gaussian"].draw(0, 3000, 20)
+    result = robustreg.fit(draw.X, draw.y, cov=draw.cov)
+    signs = Oscillations.measure(result.solution.design, result.tournament.point, result.geometry, 0)
+    error, for_confidence = result.sigma / 10, 101 * math.log(40)  # with no constraint, both are set by volume bounds
+    assert corollary_rows(result.geometry, error, 1.0, 0.05) == pytest.approx(
+        2000 * math.log(21) + for_confidence, abs=1
+    )
+    assert signs.rows_needed(error, 1.0, 0.05) == pytest.approx(2000 * math.log(5) + for_confidence, abs=1)

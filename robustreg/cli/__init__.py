@@ -1,5 +1,6 @@
 """The `robustreg` command."""
 
+import gc
 import signal
 import sys
 import warnings
@@ -60,7 +61,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are removed
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     warnings.showwarning = lambda message, *_, **__: say("note", str(message))
-    sys.exit(run(sys.argv[1:]))
+    code = run(sys.argv[1:])
+    gc.freeze()  # spares the exit a last collection over every imported module
+    sys.exit(code)
 
 
 def _message(error: Exception) -> str:

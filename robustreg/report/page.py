@@ -131,9 +131,9 @@ def _tail(result: FitResult) -> "Figure":
 def _leverage(result: FitResult) -> "Figure":
     solution, point = result.solution, result.tournament.point
     figure, axes = new_figure()
-    axes.set(xscale="log", yscale="symlog")
+    axes.set_xscale("log", base=2)
+    axes.set_yscale("symlog")
     axes.xaxis.set_major_formatter("{x:g}")
-    axes.tick_params(axis="x", which="minor", labelbottom=False)
     aside = solution.design.origin.shift(solution.aside_sample)
     for rows, style, colour, label in ((solution.design.sample, ".", BLUE, "kept"), (aside, "x", RED, "set aside")):
         Z = solution.design.whiten(rows.X)

@@ -43,7 +43,7 @@ def findings(result: FitResult, shape: str | None = None) -> dict[str, str]:
         ),
         "Influence": (
             f"rows {listing(row + 1 for row in checks.influential)} pull hardest; the first alone moves least squares "
-            f"by about {rounded(max(checks.influential.values()), 2)}"
+            f"by about {rounded(max(checks.influential.values()))}"
         ),
     }
     if len(aside := result.set_aside):
