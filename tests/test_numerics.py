@@ -145,3 +145,11 @@ def test_too_few_rows_are_refused(shape, rng):
 def test_bad_arrays_and_options_are_refused(change, word, rng):
     with pytest.raises(robustreg.InputError, match=word):
         robustreg.fit(**{"X": rng.standard_normal((20, 2)), "y": rng.standard_normal(20), **change})
+
+
+def test_a_sampled_pilot_with_no_solution_does_not_run_away(rng):
+    for _ in range(12):
+        X = np.column_stack([rng.lognormal(0, 3, 6000), rng.random(6000) < 0.01, rng.standard_cauchy(6000)])
+        y = np.maximum((X - X.mean(0)) / X.std(0) @ rng.standard_normal(3), 0)
+        result, plain = whole_fit(X, y, contamination=0), robustreg.fit(X, y, method="erm")
+        assert np.median(np.abs(result.predict(X) - plain.predict(X))) < y.std() / 4

@@ -25,6 +25,7 @@ SETTLED = 0.01  # a squared step, against the squared statistical error
 SETTLED_ON_ALL_ROWS = 0.3  # each pass cuts the error about tenfold, so what is left after such a step is small
 MOST_STEPS = 25
 MOST_PASSES = 8
+RUNAWAY = 3.0  # no solution lies this many root mean square residuals from its start
 HESSIAN_BUDGET = 3e6  # multiplications for one Newton step
 
 
@@ -119,16 +120,22 @@ def _tuned(
     return Pilot(name, score, coef, frame.back is not None)
 
 
-def _solve(frame: Frame, score: Score, coef: Array, residuals: Array, tilt: Array | float) -> tuple[Array, float]:
-    """Newton's method on the sample's equation plus `tilt`. Also returns the solution's total variance."""
+def _solve(frame: Frame, score: Score, start: Array, residuals: Array, tilt: Array | float) -> tuple[Array, float]:
+    """Newton's method on the sample's equation plus `tilt`. Also returns the solution's total variance.
+
+    A bounded score cannot balance every tilt. The steps then run away, and the pilot stays where it was.
+    """
+    coef, furthest = start, RUNAWAY**2 * float(frame.mass @ (residuals * residuals + frame.y * frame.y))
     for _ in range(MOST_STEPS):
         values, slopes = curvatures(frame, score, residuals)
         gradient, weights = (frame.mass * values) @ frame.Z + tilt, frame.mass * slopes
+        variance = float((frame.spread * frame.leverage) @ (values * values) / (weights.sum() ** 2 + TINY))
         step = _newton_step(frame, weights, gradient)
         change = frame.Z @ step
         length = (gradient @ step) / (weights @ (change * change) + TINY)
         coef, residuals = coef + length * step, residuals - length * change
-        variance = float((frame.spread * frame.leverage) @ (values * values) / weights.sum() ** 2)
+        if np.sum((coef - start) ** 2) > furthest:
+            return start, variance
         if length**2 * (step @ step) <= SETTLED * variance:
             break
     return coef, variance
