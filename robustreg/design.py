@@ -47,6 +47,11 @@ class Origin:
         totals = values.sum(1, keepdims=True)
         return np.hstack([totals * self.intercept, values @ X - totals * self.centre])
 
+    def leverage(self, axes: "Axes", X: Array) -> Array:
+        """The squared length on the axes of each unshifted row."""
+        Z = self.predictions(axes.basis.T, X).T
+        return dots(Z, Z)
+
     def adopt(self, points: Array, other: "Origin") -> Array:
         """Points measured from `other`, measured from here."""
         moved = points.copy()
@@ -125,6 +130,10 @@ class Design:
         starts = np.flatnonzero(np.diff(self.sample.y[order], prepend=np.nan) != 0)
         ties = np.add.reduceat(self.counts[order], starts)
         return float(self.n * (1 - ties.max() / ties.sum())) + 1
+
+    def covariance(self) -> Array:
+        """Of the features, about the origin."""
+        return self.factor[:, 1:].T @ self.factor[:, 1:]
 
     def residuals(self, points: Array) -> Array:
         return self.sample.y - points @ self.sample.X.T
@@ -212,8 +221,8 @@ def _pick(origin: Origin, axes: Axes, risk: float, share: float, seed: int, chun
     pulls, chance = w * residuals, np.ones(len(chunk))
     sums = origin.sums(pulls[None], chunk.X)[0] @ axes.basis, pulls @ residuals
     if share < math.inf:
-        Z = origin.predictions(axes.basis.T, chunk.X).T
-        chance = np.minimum(share / 3 * (1 + dots(Z, Z) / max(Z.shape[1], 1) * (w + pulls**2 / risk)), 1.0)
+        leverage = origin.leverage(axes, chunk.X) / max(len(axes.least_squares), 1)
+        chance = np.minimum(share / 3 * (1 + leverage * (w + pulls**2 / risk)), 1.0)
         taken = np.flatnonzero(lots(chunk.ids, seed + 1) < chance)
         chunk, chance = chunk[taken], chance[taken]
     return *sums, Picked(*origin.shift(chunk).columns(), 1 / chance)

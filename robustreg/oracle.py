@@ -99,7 +99,7 @@ def _estimate(design: Design) -> Array:
     sizes = design.sample.w * design.leverage
     level = clipping_level(sizes, design.counts, min(confidence(0.05), design.n / 10))
     far = sizes > level
-    matrix = design.factor[:, 1:].T @ design.factor[:, 1:]
+    matrix = design.covariance()
     if far.any():
         matrix -= gram(X[far], design.sample.w[far] / design.n * (1 - level / sizes[far]))
     if design.axes is None:

@@ -19,8 +19,7 @@ from robustreg.io.tables import Batch, Table, find_parts, open_table
 from robustreg.numerics import Array
 from robustreg.progress import tracked
 from robustreg.rows import Chunk, LocalRows, Rows
-from robustreg.rows.chunks import chunk_rows
-from robustreg.rows.local import CHUNKS_A_PART
+from robustreg.rows.local import part_rows
 from robustreg.schema import Column, check_width, terms_of
 
 Reader = Callable[[slice], Array]
@@ -78,7 +77,7 @@ class Placement:
     size: int
 
     def loaders(self, read: Reader) -> list[Callable[[], Chunk]]:
-        step = CHUNKS_A_PART * chunk_rows(len(terms_of(self.columns)))
+        step = part_rows(len(terms_of(self.columns)))
         return [partial(self._load, read, start, step) for start in range(0, self.size, step)]
 
     def _load(self, read: Reader, start: int, step: int) -> Chunk:

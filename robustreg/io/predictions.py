@@ -14,8 +14,7 @@ from robustreg.io.spelling import FORMULA, as_text, number_pattern, tidy
 from robustreg.io.tables import Batch
 from robustreg.model import Model
 from robustreg.progress import tracked
-from robustreg.rows.chunks import chunk_rows
-from robustreg.rows.local import CHUNKS_A_PART
+from robustreg.rows.local import part_rows
 
 
 class Predictions:
@@ -59,7 +58,7 @@ class Predictions:
 
     def _predict(self, batch: Batch, layout: Layout) -> list[pl.Series]:
         model, (values, tally) = self.model, code(batch, layout)
-        places, step, pieces = lookups(model.columns, tally), CHUNKS_A_PART * chunk_rows(len(model.coef)), []
+        places, step, pieces = lookups(model.columns, tally), part_rows(len(model.coef)), []
         for start in range(0, len(values), step):
             X = features(values[start : start + step], model.columns, places)
             found = X @ model.coef + model.intercept

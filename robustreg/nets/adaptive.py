@@ -42,7 +42,7 @@ def keeping_levels(project: Minimiser, points: Array) -> Array:
 
 def _metric(design: Design, oracle: DistanceOracle | None) -> Array:
     """The rows' covariance, moved towards A as far as sampling explains the gap between them (James and Stein)."""
-    own = design.factor[:, 1:].T @ design.factor[:, 1:]
+    own = design.covariance()
     if oracle is None or oracle.comparison is None:
         return own
     gap = float(np.sum((1 / oracle.comparison.ratios - 1) ** 2))

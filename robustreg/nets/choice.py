@@ -19,7 +19,7 @@ from robustreg.settings import Settings
 
 LEVEL_BUDGET = 3.0  # rows clipped in the one-dimensional mean that gives the level
 MOST_TIED = 0.2  # a larger tie in the target cannot come from noise that is independent of the features
-MANY_COLUMNS = 100
+MANY_COLUMNS = 100  # beyond this, a full covariance costs much and changes little
 ALONG_THE_FIT = 7.0  # a squared t-statistic
 AGREEING = 2.0  # standard deviations of a squared gap within which two pilots agree
 LENIENT, STRICT = 3.0, -0.4  # deviations added to Stein's multiple, with and without agreement

@@ -30,7 +30,7 @@ class Fits:
 class Folded:
     def __init__(self, design: Design) -> None:
         self.scales, self.intercept = deviations(design.variances), design.origin.intercept
-        self.X, self.y = design.sample.X[:, 1:] / self.scales, design.sample.y
+        self.X, self.y = design.whitened[:, 1:], design.sample.y
         lengths = dots(self.X, self.X) + TINY
         self.w = design.sample.w * np.sqrt(np.minimum(1.0, 1.5 * np.median(lengths) / lengths))
         self.fold = np.argsort(np.lexsort([lengths, self.y])) % FOLDS  # dealt by target, so the rows' order is moot

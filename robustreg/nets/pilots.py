@@ -15,7 +15,7 @@ from robustreg.means import confidence
 from robustreg.nets.frames import Frame
 from robustreg.nets.scale import ScaleModel
 from robustreg.nets.scores import Clip, Learned, Score
-from robustreg.numerics import TINY, Array, dots, gram
+from robustreg.numerics import TINY, Array, gram
 from robustreg.rows import Chunk
 from robustreg.settings import Settings
 
@@ -183,8 +183,8 @@ def _gradients(lens: Lens, pilots: list[Pilot], offsets: Array, chunk: Chunk) ->
     lines = origin.predictions((np.vstack([fits, scale.directions.T]) if scale else fits) @ basis.T, chunk.X)
     shrink = np.ones(1)
     if scale:
-        Z = origin.predictions(basis.T, chunk.X).T if scale.uses_leverage else np.zeros((len(chunk), 0))
-        shrink = np.exp(-scale.log_scales_at(lines[-2:], dots(Z, Z)))
+        leverage = origin.leverage(lens.axes, chunk.X) if scale.uses_leverage else np.zeros(len(chunk))
+        shrink = np.exp(-scale.log_scales_at(lines[-2:], leverage))
     y, values = chunk.y - origin.y_centre, lines[: len(pilots)]
     for pilot, row in zip(pilots, values):
         row[:] = pilot.score.values((y - row) * shrink) * shrink if pilot.weighted else pilot.score.values(y - row)

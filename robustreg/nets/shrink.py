@@ -14,13 +14,18 @@ LARGEST_SACRIFICE = 0.3  # of the noise variance: the floor never costs the rows
 RESCALING = (0.7, 1.5)
 
 
+def steadied(covariance: Array) -> Array:
+    """Half way to isotropic, since heavy tails make its estimate unsteady."""
+    return (covariance + np.eye(len(covariance)) * np.trace(covariance) / len(covariance)) / 2
+
+
 def ridge(slopes: Array, covariance: Array, eigenvalues: Array) -> Array:
     """The posterior mean when standardised coefficients are N(0, tau), with tau averaged over what the data allow."""
     p, total = len(slopes), float(np.trace(covariance))
     if total <= 1e-24 * (slopes @ slopes) or p < 3:
         return slopes
     roots = np.sqrt(eigenvalues)
-    noise = (covariance / total + np.eye(p) / p) / 2  # half way to isotropic, since heavy tails make it unsteady
+    noise = steadied(covariance) / total
     precisions, axes = np.linalg.eigh(np.linalg.inv(noise) * np.outer(roots, roots))
     variances = 1 / np.maximum(precisions, 1e-15 * precisions[-1])
     effects = axes.T @ (slopes / roots) / math.sqrt(total)

@@ -8,6 +8,7 @@ import numpy as np
 
 from robustreg.design import Design
 from robustreg.nets.estimate import Estimate
+from robustreg.nets.shrink import steadied
 from robustreg.numerics import TINY, Array
 
 HUBER = 1.345
@@ -36,7 +37,7 @@ def pruned(design: Design, found: Estimate) -> Array | None:
     p, total, basis = len(noise), float(np.trace(noise)), found.axes.basis[1:, slopes]
     if "blend" not in found.stages or total <= 0 or p < np.count_nonzero(design.variances):
         return None
-    blended, covariance = found.stages["blend"][slopes], basis @ ((noise + np.eye(p) * total / p) / 2) @ basis.T
+    blended, covariance = found.stages["blend"][slopes], basis @ steadied(noise) @ basis.T
     misfit, least_cost, best = 0.0, 2 * p - np.sum((found.best[slopes] - blended) ** 2) * p / total, None
     for k, (evidence, _, coef) in zip(
         range(p - 1, -1, -1), eliminations(basis @ blended, covariance, design.variances > 0)

@@ -20,6 +20,7 @@ from robustreg.numerics import Array, dots
 from robustreg.oracle import DistanceOracle, make_oracle
 from robustreg.rows import Chunk, in_memory
 from robustreg.sets import Ball, ConvexSet, L1Ball, nearest
+from robustreg.sets.base import TIE_BREAK
 from robustreg.settings import Settings
 
 FAVOUR = 1.3  # the factor by which the folds understate the sparse pilot's share
@@ -54,7 +55,7 @@ def wide_net(design: Design, oracle: DistanceOracle, region: ConvexSet, settings
     net = project(np.array(points))
     if settings.method == "erm":
         pull = design.factor_y @ design.factor[:, 1:]
-        metric = design.factor[:, 1:].T @ design.factor[:, 1:] + np.diag(1e-10 * diagonal)
+        metric = design.covariance() + np.diag(TIE_BREAK * diagonal)
         net, names = np.append(0.0, region.minimiser(metric)(pull[None])[0])[None], ["least squares"]
     holdout = _holdout(table, chosen, size, 1 - share, design)
     sigma = math.sqrt(trimmed_mean(design.sample.w * holdout.residuals**2, settings.delta))

@@ -37,8 +37,12 @@ class LocalRows(Rows):
             pool.shutdown(cancel_futures=True)
 
 
+def part_rows(width: int) -> int:
+    return CHUNKS_A_PART * chunk_rows(width)
+
+
 def in_memory(X: Array, y: Array, w: Array | None = None, groups: Array | None = None) -> LocalRows:
-    step = CHUNKS_A_PART * chunk_rows(X.shape[1])
+    step = part_rows(X.shape[1])
     parts = [partial(_part, X, y, w, groups, slice(start, start + step)) for start in range(0, max(len(y), 1), step)]
     return LocalRows(parts, *X.shape)
 

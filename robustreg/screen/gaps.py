@@ -11,7 +11,7 @@ from robustreg.numerics import Array
 
 BINS_AN_OCTAVE = 16
 OCTAVES = 100
-APART = 5.0  # in scales: nearer rows are never set aside
+APART = 5.0  # in scales: a gap must reach this far; a flat stretch may begin at two thirds of it
 MOST_SET_ASIDE = 1 / 3
 EVIDENCE = 7.6  # log(2000)
 LEAST_GAP = 2.0
@@ -68,7 +68,7 @@ def _strongest_break(counts: Array, most: float, tied: bool) -> tuple[int, float
     for at in np.flatnonzero(wide):
         spacing = k[at] * np.log(gap[at])
         comparable = not tied and (inner[at] <= APART or gap[at] >= LEAST_GAP_IN_A_TAIL)
-        local = comparable * _against_neighbours(spacing, bins[: firsts[at]], bins[firsts[at] :], counts)
+        local = _against_neighbours(spacing, bins[: firsts[at]], bins[firsts[at] :], counts) if comparable else 0.0
         evidence[at] = np.clip(local, *(index * spacing for index in INDEX_RANGE))
     if evidence.max() > EVIDENCE:
         best = evidence.argmax()
