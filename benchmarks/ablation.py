@@ -5,8 +5,8 @@ import typer
 
 import robustreg
 from benchmarks.common import geomean, in_parallel, print_table
-from robustreg.scenarios import SCENARIOS
-from robustreg.settings import PARTS
+from robustreg.core.settings import PARTS
+from robustreg.simulation.scenarios import SCENARIOS
 
 VARIANTS = {
     "nothing": {},

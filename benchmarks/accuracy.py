@@ -9,7 +9,7 @@ import robustreg
 from benchmarks.common import geomean, in_parallel, print_table
 from benchmarks.peers import UNCONSTRAINED, Fit, Peer, peers_for
 from robustreg.report.plots import BLUE, GREY, new_figure, save_figure
-from robustreg.scenarios import SCENARIOS, Draw
+from robustreg.simulation.scenarios import SCENARIOS, Draw
 
 OURS = "robustreg"
 

@@ -5,7 +5,7 @@ import typer
 
 import robustreg
 from benchmarks.common import in_parallel, print_table
-from robustreg.scenarios import SCENARIOS
+from robustreg.simulation.scenarios import SCENARIOS
 
 DRAWS = {1_000: 200, 10_000: 100, 100_000: 60, 1_000_000: 30}
 METHODS = {"default": {}, "--contamination 0": {"contamination": 0}, "least squares": {"method": "erm"}}

@@ -11,8 +11,8 @@ import typer
 
 import robustreg
 from benchmarks.common import geomean, in_parallel, print_table
-from robustreg.numerics import Array
-from robustreg.scenarios import SCENARIOS, Draw, Scenario
+from robustreg.core.numerics import Array
+from robustreg.simulation.scenarios import SCENARIOS, Draw, Scenario
 
 NEW_ROWS = 200
 

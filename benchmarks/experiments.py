@@ -10,10 +10,10 @@ import typer
 
 import robustreg
 from benchmarks.common import in_parallel, print_table
-from robustreg.comparison import errors_by_method
-from robustreg.numerics import Array
+from robustreg.core.numerics import Array
 from robustreg.report.plots import lines_figure, save_figure
-from robustreg.scenarios import SCENARIOS, additive, gaussian, lognormal, student
+from robustreg.simulation.comparison import errors_by_method
+from robustreg.simulation.scenarios import SCENARIOS, additive, gaussian, lognormal, student
 
 app = typer.Typer(add_completion=False)
 

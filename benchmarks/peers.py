@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from robustreg.numerics import Array
-from robustreg.scenarios import Draw
+from robustreg.core.numerics import Array
 from robustreg.sets import Box, Ellipsoid, L1Ball
+from robustreg.simulation.scenarios import Draw
 
 Fit = tuple[Array, float]
 Peer = Callable[[Draw], Fit]

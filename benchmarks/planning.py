@@ -10,9 +10,8 @@ import robustreg
 from benchmarks.common import in_parallel, print_table
 from robustreg.complexity.fixed_points import Geometry
 from robustreg.complexity.planning import plan_rows
-from robustreg.fitting import region_over
-from robustreg.scenarios import SCENARIOS, Scenario, additive, gaussian, lognormal, student
-from robustreg.sets import L1Ball
+from robustreg.sets import L1Ball, set_over
+from robustreg.simulation.scenarios import SCENARIOS, Scenario, additive, gaussian, lognormal, student
 
 NOISES = {"Gaussian": gaussian, "Student, 3": partial(student, 3), "lognormal, 1.25": partial(lognormal, 1.25)}
 PROBLEMS = {
@@ -27,7 +26,7 @@ def successes(scenario: Scenario, error: float, draws: int, delta: float = 0.05)
     """The planned rows, and the share of fits within `error` at that many and at a quarter. Sigma is 1."""
     first = scenario.draw(0)
     constraint = L1Ball(6.0) if isinstance(first.constraint, L1Ball) else first.constraint
-    region = region_over(constraint, [str(j) for j in range(scenario.features)])
+    region = set_over(constraint, [str(j) for j in range(scenario.features)])
     rows, shares = plan_rows(Geometry(region, first.cov, 1.0, 1_000), error, delta).rows, []
     for size in (rows, rows // 4):
         drawn = (scenario.draw(seed, size) for seed in range(draws))

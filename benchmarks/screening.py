@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 import robustreg
 from benchmarks.common import in_parallel, print_table
-from robustreg.numerics import Array
+from robustreg.core.numerics import Array
 
 SIZES = (50, 200, 1_000, 5_000)
 TARGETS: dict[str, Callable[[Generator, Array], Array]] = {

@@ -20,7 +20,7 @@ import robustreg
 from benchmarks.common import print_table
 from benchmarks.peers import over_the_set
 from robustreg.complexity.widths import gaussian_width
-from robustreg.scenarios import SCENARIOS, Draw
+from robustreg.simulation.scenarios import SCENARIOS, Draw
 
 app = typer.Typer(add_completion=False)
 COMMAND = (sys.executable, "-m", "robustreg")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import integrate, special
 
 from robustreg.cli import run
 
@@ -75,6 +76,11 @@ def write_table(path, **columns):
 def dense_covariance(rng, d):
     factor = rng.standard_normal((d, d + 3)) * rng.uniform(0.5, 2, (d, 1))
     return factor @ factor.T / d
+
+
+def gaussian_maximum(d):
+    """E max |g_j| over d coordinates."""
+    return integrate.quad(lambda t: 1 - special.erf(t / np.sqrt(2)) ** d, 0, 12)[0]
 
 
 def least_squares(X, y, w=None):

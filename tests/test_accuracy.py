@@ -7,7 +7,7 @@ import pytest
 from conftest import least_squares
 
 import robustreg
-from robustreg.scenarios import SCENARIOS
+from robustreg.simulation.scenarios import SCENARIOS
 
 
 def risk(name, draws=80, rows=None, **options):

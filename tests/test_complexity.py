@@ -3,16 +3,14 @@ import math
 
 import numpy as np
 import pytest
-from conftest import dense_covariance
+from conftest import dense_covariance, gaussian_maximum
 
 import robustreg
-from benchmarks.experiments import gaussian_maximum, spiked_average
-from robustreg.complexity.empirical import Oscillations
 from robustreg.complexity.fixed_points import Geometry
 from robustreg.complexity.planning import corollary_rows
 from robustreg.complexity.rademacher import rademacher_average
-from robustreg.scenarios import SCENARIOS
 from robustreg.sets import Unconstrained
+from robustreg.simulation.scenarios import SCENARIOS
 
 
 @pytest.mark.parametrize("kappa", [1.0, 0.4])
@@ -52,7 +50,7 @@ def test_appendix_bounds_lie_above_r_star():
 def test_rademacher_fixed_points_are_the_gaussian_ones_on_gaussian_rows():
     draw = SCENARIOS["gaussian"].draw(0, 3000, 20)
     result = robustreg.fit(draw.X, 2 * draw.y, cov=draw.cov, constraint=robustreg.Box(-3, 3))
-    signs = Oscillations.measure(result.solution.design, result.tournament.point, result.geometry, 0)
+    signs = result.study().oscillations()
     assert signs.quadratic(1.0) == pytest.approx(result.geometry.width(1.0), rel=0.05)
     found = signs.fixed_points(1.0)
     assert found["r_m"] == pytest.approx(result.fixed_points.r_m, rel=0.06)
@@ -61,13 +59,13 @@ def test_rademacher_fixed_points_are_the_gaussian_ones_on_gaussian_rows():
 
 
 def test_spiked_rows_pull_the_rademacher_average_away(rng):
-    n, d = 5, 20_000
-    tables = (
-        rng.choice([-1, 1], (n, d)) * np.where(rng.random((n, d)) < 1 / (n * d), (n * d) ** 0.25, 1) for _ in range(300)
-    )
-    direct = np.mean([np.abs(table.sum(0)).max() for table in tables]) / math.sqrt(n)
-    assert spiked_average(d, n, 2000, rng) == pytest.approx(direct, rel=0.1)
-    assert spiked_average(10**9, 50, 300, rng) > 5 * gaussian_maximum(10**9)
+    n, d = 3, 200_000
+    averages = {}
+    for spike in (1, (n * d) ** 0.25):
+        tables = (rng.choice([-1, 1], (d, n)) * np.where(rng.random((d, n)) < 1 / (n * d), spike, 1) for _ in range(25))
+        averages[spike > 1] = np.mean([robustreg.rademacher_complexity(np.vstack([each, -each])) for each in tables])
+    assert averages[False] == pytest.approx(n)
+    assert averages[True] / math.sqrt(n) > 1.8 * gaussian_maximum(d)
 
 
 @pytest.mark.parametrize("length", [1, 2, 7, 11])
@@ -110,7 +108,7 @@ def test_bad_vectors_are_refused(vectors):
 def test_sample_sizes_of_the_two_corollaries():
     draw = SCENARIOS["gaussian"].draw(0, 3000, 20)
     result = robustreg.fit(draw.X, draw.y, cov=draw.cov)
-    signs = Oscillations.measure(result.solution.design, result.tournament.point, result.geometry, 0)
+    signs = result.study().oscillations()
     error, for_confidence = result.sigma / 10, 101 * math.log(40)  # with no constraint, both are set by volume bounds
     assert corollary_rows(result.geometry, error, 1.0, 0.05) == pytest.approx(
         2000 * math.log(21) + for_confidence, abs=1

@@ -10,8 +10,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 import robustreg
-from robustreg.progress import listener
-from robustreg.scenarios import SCENARIOS
+from robustreg.core.progress import listener
+from robustreg.simulation.scenarios import SCENARIOS
 
 DRAW = SCENARIOS["uneven-skew"].draw(0, 60_000)
 Y = np.where(np.arange(60_000) % 500 == 3, -99_999, DRAW.y)

@@ -67,10 +67,19 @@ def test_every_warning_is_documented():
     assert not {code for code in codes if f"`{code}`" not in PAGES["commands.md"]}
 
 
-def test_the_map_of_the_paper_names_real_code_and_tests():
+def test_the_map_of_the_paper_names_real_tests():
     tests = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "tests").glob("*.py"))
-    files, named = (re.findall(pattern, PAGES["theory.md"]) for pattern in (r"`([\w/]+\.py)`", r"`(test_\w+)`"))
-    assert files
+    named = re.findall(r"`(test_\w+)`", PAGES["theory.md"])
     assert named
-    assert not [name for name in files if not (ROOT / "robustreg" / name).exists()]
     assert not [name for name in named if f"def {name}(" not in tests]
+
+
+def test_the_docs_name_real_files():
+    files = re.findall(r"`([\w/]+(?:\.py|/))`", "".join(PAGES.values()))
+    assert len(files) > 20
+    assert not [name for name in files if not (ROOT / "robustreg" / name).exists() and not (ROOT / name).exists()]
+
+
+def test_only_the_command_line_names_options():
+    sources = {path: path.read_text(encoding="utf-8") for path in (ROOT / "robustreg").rglob("*.py")}
+    assert {path.parent.name for path, text in sources.items() if re.search(r"--[a-z]", text)} == {"cli"}

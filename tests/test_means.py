@@ -2,13 +2,14 @@ import math
 
 import numpy as np
 import pytest
+from conftest import gaussian_maximum
 from scipy import optimize, stats
 
 import robustreg
-from robustreg.means import clipping_level, winsorised
-from robustreg.numerics import nonnegative_minimum
-from robustreg.scenarios import student
-from robustreg.trust.distributions import chi_square_quantile, student_quantile
+from robustreg.core.distributions import chi_square_quantile, student_quantile
+from robustreg.core.means import clipping_level, winsorised
+from robustreg.core.numerics import nonnegative_minimum
+from robustreg.simulation.scenarios import student
 
 
 def test_trimmed_mean_is_scipys_winsorised_mean(rng):
@@ -42,10 +43,10 @@ def test_nonnegative_minimum_agrees_with_scipy(rng):
         assert nonnegative_minimum(M.T @ M, M.T @ b) == pytest.approx(optimize.nnls(M, b)[0], abs=1e-9)
 
 
-@pytest.mark.parametrize("freedom", [1, 2, 3, 5, 30])
+@pytest.mark.parametrize("freedom", [1, 1.9, 2, 2.5, 5, 30])
 def test_quantiles_agree_with_scipy(freedom):
-    assert student_quantile(0.975, freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=0.01)
-    assert chi_square_quantile(0.95, freedom) == pytest.approx(stats.chi2.ppf(0.95, freedom) / freedom, rel=0.03)
+    assert student_quantile(0.975, freedom) == pytest.approx(stats.t.ppf(0.975, freedom))
+    assert chi_square_quantile(0.95, freedom) == pytest.approx(stats.chi2.ppf(0.95, freedom) / freedom)
 
 
 def test_admissible_sequence_meets_its_definition(rng):
@@ -79,7 +80,10 @@ def test_chained_estimators_are_uniformly_within_the_gaussian_width(rng):
 
 
 def test_chaining_follows_the_width_where_the_empirical_mean_does_not():
-    from benchmarks.experiments import gaussian_maximum, uniform_errors
-
-    plain, chained = np.quantile(uniform_errors(1024, 100, 150), 0.99, axis=0) / gaussian_maximum(1024)
+    d, n, rng, worst = 1024, 100, np.random.default_rng(1024), []
+    sequence = robustreg.admissible_sequence(math.sqrt(2) * (1 - np.eye(d)))
+    for _ in range(150):
+        values, xi = student(4.5, rng, (d * n,)).reshape(d, n), student(4.5, rng, (n,))
+        worst.append(np.abs([values @ xi / n, robustreg.chained_multiplier(values, xi, sequence)]).max(1))
+    plain, chained = math.sqrt(n) * np.quantile(worst, 0.99, axis=0) / gaussian_maximum(d)
     assert chained < 1.6 < plain

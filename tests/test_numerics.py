@@ -137,8 +137,8 @@ def test_too_few_rows_are_refused(shape, rng):
         ({"X": [["a", "b"]] * 20}, "must hold numbers"),
         ({"X": np.ones((20, 5001))}, "limit is 5,000"),
         ({"sample_weight": -np.ones(20)}, "negative"),
-        ({"delta": 1.5}, "--delta"),
-        ({"eta": 0.5}, "--eta"),
+        ({"delta": 1.5}, "delta"),
+        ({"eta": 0.5}, "eta"),
         ({"method": "best"}, "Choose from"),
     ],
 )
@@ -153,3 +153,12 @@ def test_a_sampled_pilot_with_no_solution_does_not_run_away(rng):
         y = np.maximum((X - X.mean(0)) / X.std(0) @ rng.standard_normal(3), 0)
         result, plain = whole_fit(X, y, contamination=0), robustreg.fit(X, y, method="erm")
         assert np.median(np.abs(result.predict(X) - plain.predict(X))) < y.std() / 4
+
+
+@pytest.mark.parametrize("noise", [1e-4, 1.0])
+def test_a_near_perfect_wide_fit_is_judged_whatever_the_last_row(noise, rng):
+    X = rng.standard_normal((90, 30))
+    y = 5 * X[:, 0] + noise * rng.standard_normal(90)
+    for order in (np.argsort(np.abs(y - y.mean())), np.argsort(-np.abs(y - y.mean()))):
+        result = robustreg.fit(X[order], y[order], constraint=robustreg.L1Ball())
+        assert ("near-perfect-fit" in codes(result)) == (noise < 1)

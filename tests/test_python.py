@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import robustreg
-from robustreg.scenarios import SCENARIOS
+from robustreg.simulation.scenarios import SCENARIOS
 
 DRAW = SCENARIOS["lognormal"].draw(0, 300, 3)
 COLUMNS = dict(zip("abc", DRAW.X.T))

@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 from conftest import write_table
 
-from robustreg.io import spool, tables
+from robustreg.core.rows import spool
+from robustreg.io import tables
 
 ROWS = 60
 

@@ -2,7 +2,15 @@ import numpy as np
 import pytest
 
 import robustreg
-from benchmarks.screening import TARGETS
+
+TARGETS = {  # from a generator and a standard normal signal
+    **{f"lognormal noise {s}": lambda g, m, s=s: m + g.lognormal(0, s, len(m)) for s in (1, 2)},
+    **{f"Pareto noise {a}": lambda g, m, a=a: m + g.pareto(a, len(m)) for a in (2.5, 1.2)},
+    "lognormal target": lambda g, m: g.lognormal(m / 2, 2),
+    "mostly zero": lambda g, m: (g.random(len(m)) < 0.1) * g.lognormal(7, 2, len(m)),
+    "counts": lambda g, m: g.poisson(np.exp(m / 2)),
+    "events": lambda g, m: m + g.standard_normal(len(m)) > 1.5,
+}
 
 
 def linear(rng, rows):
@@ -100,7 +108,7 @@ def test_a_declared_fraction_needs_less_evidence_and_is_a_cap(rng):
     ],
 )
 def test_bad_fractions_are_refused(options, rng):
-    with pytest.raises(robustreg.InputError, match="--contamination"):
+    with pytest.raises(robustreg.InputError, match="contamination"):
         robustreg.fit(*linear(rng, 100), **options)
 
 

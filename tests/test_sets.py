@@ -124,3 +124,33 @@ def test_every_set_fits_a_wide_table(region, rng):
 def test_bad_sets_are_refused(make, word, rng):
     with pytest.raises(InputError, match=word):
         robustreg.fit(rng.standard_normal((50, D)), rng.standard_normal(50), constraint=make())
+
+
+def test_a_set_of_ones_own(rng):
+    class Level(robustreg.ConvexSet):
+        """Every coefficient is the same multiple of its unit."""
+
+        def __init__(self, units=None):
+            self.units = units
+
+        def over(self, names):
+            return Level(np.ones(len(names)))
+
+        def rescaled(self, factors):
+            return Level(self.units * factors)
+
+        def minimiser(self, curvature, rough=False):
+            along = self.units @ (np.diag(curvature) if curvature.ndim == 1 else curvature) @ self.units
+            return lambda pulls: np.outer(pulls @ self.units / along, self.units)
+
+        def differences(self):
+            return self
+
+        def describe(self):
+            return {"kind": "level"}
+
+    X = rng.standard_normal((400, D))
+    y = X @ np.arange(D) + rng.standard_normal(400)
+    result = robustreg.fit(X, y, constraint=Level(), method="erm")
+    assert result.coef == pytest.approx(np.full(D, np.polyfit(X.sum(1), y, 1)[0]))
+    assert result.fixed_points.r_m < result.sigma * np.sqrt(2 / 400)

@@ -1,44 +1,77 @@
 """A small seeded version of the coverage and planning studies."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from conftest import least_squares
 
 import robustreg
-from benchmarks.coverage import hc3_widths, study
-from benchmarks.planning import NOISES, successes
-from robustreg.scenarios import SCENARIOS, additive
+from robustreg.complexity.fixed_points import Geometry
+from robustreg.complexity.planning import plan_rows
+from robustreg.sets import Unconstrained
+from robustreg.simulation.scenarios import SCENARIOS, additive, gaussian, lognormal, student
+
+
+def hc3_widths(X, y):
+    return np.ptp(sm.OLS(y, sm.add_constant(X)).fit(cov_type="HC3").conf_int(), axis=1)[1:]
+
+
+def fits(name, draws):
+    """Each draw, and the fit of all but its first 200 rows."""
+    drawn = (SCENARIOS[name].draw(seed, SCENARIOS[name].rows + 200) for seed in range(draws))
+    return [(d, robustreg.fit(d.X[200:], d.y[200:], cov=d.cov, constraint=d.constraint)) for d in drawn]
+
+
+def errors_and_radii(pairs):
+    return np.array([(draw.error(fit.coef, fit.intercept), fit.error_radius) for draw, fit in pairs]).T
+
+
+def within(ends, values):
+    return (ends[:, 0] <= values) & (values <= ends[:, 1])
 
 
 @pytest.mark.parametrize("name", ["gaussian", "few-rows", "student", "lognormal", "uneven-skew", "curved", "claims"])
 def test_coverage(name):
-    found = study(name, 100, 0.05)
-    assert found.radius >= 0.88
-    assert found.radius_over_quantile <= 2
-    assert found.intervals >= 0.9
-    assert found.width_over_hc3 < (0.5 if name == "lognormal" else 1.15)
-    assert found.predictions == pytest.approx(0.95, abs=0.02)
+    pairs = fits(name, 100)
+    errors, radii = errors_and_radii(pairs)
+    assert np.mean(errors <= radii) >= 0.88
+    assert np.median(radii) <= 2 * np.quantile(errors, 0.95)
+    assert np.mean([within(fit.intervals, draw.coef) for draw, fit in pairs]) >= 0.9
+    widths = [np.ptp(fit.intervals, axis=1) / hc3_widths(draw.X[200:], draw.y[200:]) for draw, fit in pairs]
+    assert np.exp(np.mean(np.log(widths))) < (0.5 if name == "lognormal" else 1.15)
+    held = [within(fit.predict_interval(draw.X[:200]), draw.y[:200]) for draw, fit in pairs]
+    assert np.mean(held) == pytest.approx(0.95, abs=0.02)
 
 
 @pytest.mark.parametrize("name", ["bounded", "ridge", "sparse"])
 def test_radius_covers_over_a_set(name):
-    assert study(name, 40, 0.05).radius >= 0.85
+    errors, radii = errors_and_radii(fits(name, 40))
+    assert np.mean(errors <= radii) >= 0.85
 
 
-@pytest.mark.parametrize("noise", NOISES)
+@pytest.mark.parametrize("noise", [gaussian, partial(student, 3), partial(lognormal, 1.25)])
 def test_planned_rows_are_enough_and_not_wasteful(noise):
-    _, reached, at_a_quarter = successes(replace(SCENARIOS["gaussian"], respond=additive(NOISES[noise])), 0.2, 100)
-    assert reached >= 0.95
-    assert noise != "Gaussian" or at_a_quarter < 0.5
+    scenario = replace(SCENARIOS["gaussian"], respond=additive(noise))
+
+    def reached(rows):
+        drawn = [scenario.draw(seed, rows) for seed in range(100)]
+        return np.mean(
+            errors_and_radii((each, robustreg.fit(each.X, each.y, cov=each.cov)) for each in drawn)[0] <= 0.2
+        )
+
+    rows = plan_rows(Geometry(Unconstrained(), scenario.draw(0).cov, 1.0, 1_000), 0.2, 0.05).rows
+    assert reached(rows) >= 0.95
+    assert noise is not gaussian or reached(rows // 4) < 0.5
 
 
 def test_least_squares_gets_hc3_intervals():
     draw = SCENARIOS["uneven"].draw(0)
     result = robustreg.fit(draw.X, draw.y, method="erm")
     assert result.intervals.mean(1) == pytest.approx(least_squares(draw.X, draw.y)[1:])
-    assert np.ptp(result.intervals, axis=1) == pytest.approx(hc3_widths(draw.X, draw.y, 0.05), rel=0.04)
+    assert np.ptp(result.intervals, axis=1) == pytest.approx(hc3_widths(draw.X, draw.y), rel=0.04)
 
 
 def test_a_binding_set_gives_no_intervals_and_says_why():

@@ -9,7 +9,7 @@ import typer
 
 from robustreg.cli import compare, complexity, cov, fit, plan, predict, simulate
 from robustreg.cli.console import say
-from robustreg.errors import RobustregError
+from robustreg.core.errors import RobustregError
 
 app = typer.Typer(
     help="Linear regression for the mean of heavy-tailed data, with a known covariance.",
@@ -17,15 +17,16 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    result_callback=lambda command, version: command.run(),
 )
 for command in (
-    fit.fit,
-    predict.predict,
-    cov.cov,
-    plan.plan,
-    complexity.complexity,
-    simulate.simulate,
-    compare.compare,
+    fit.Fit,
+    predict.Predict,
+    cov.Cov,
+    plan.Plan,
+    complexity.Complexity,
+    simulate.Simulate,
+    compare.Compare,
 ):
     app.command()(command)
 
@@ -72,4 +73,4 @@ def _message(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         where = f"{error.filename}: " if error.filename else ""
         return f"{where}{error.strerror}. Check the path, its permissions, and the free space there and in TMPDIR."
-    return str(error)
+    return error.message if isinstance(error, RobustregError) else str(error)

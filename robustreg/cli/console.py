@@ -9,15 +9,16 @@ from typing import Any
 
 import typer
 
-from robustreg.errors import Notice
-from robustreg.io.spelling import printable
-from robustreg.progress import listener
+from robustreg.cli.flags import in_flags
+from robustreg.core.errors import Notice
+from robustreg.core.progress import listener
+from robustreg.core.text import printable
 
 PATIENCE = 0.7  # seconds of work before a progress bar appears
 
 
 def say(kind: str, message: str) -> None:
-    print(f"{kind}: {printable(message)}", file=sys.stderr)
+    print(f"{kind}: {printable(in_flags(message))}", file=sys.stderr)
 
 
 def emit(text: str) -> None:

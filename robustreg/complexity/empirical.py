@@ -9,10 +9,11 @@ import numpy as np
 
 from robustreg.complexity.fixed_points import Geometry, multiplier_point, point_error, quadratic_point
 from robustreg.complexity.widths import WidthCurve, least_radius
-from robustreg.design import Design, Origin
-from robustreg.means import confidence
-from robustreg.numerics import Array
-from robustreg.rows import Chunk
+from robustreg.core.means import confidence
+from robustreg.core.numerics import Array
+from robustreg.core.rows import Chunk
+from robustreg.design.coordinates import Origin
+from robustreg.design.survey import Design
 
 GAMMA = 0.5  # the packing distance of Definition 1.4, as a share of the radius
 

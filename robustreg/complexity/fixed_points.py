@@ -8,9 +8,9 @@ import numpy as np
 
 from robustreg.complexity.packing import Packing
 from robustreg.complexity.widths import WidthCurve, gaussian_width, least_radius, mean_length
-from robustreg.errors import rounded
-from robustreg.numerics import Array
-from robustreg.sets import ConvexSet, CvxpySet, nearest
+from robustreg.core.numerics import Array
+from robustreg.core.text import rounded
+from robustreg.sets import ConvexSet, nearest
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ class Geometry:
         def allowed(r: float) -> float:
             return kappa * self.n * min(1.0, r / self.sigma) ** 2
 
-        fits = self.width.rank <= 3 and not isinstance(self.region, CvxpySet)  # a solver is too slow for a lattice
+        fits = self.width.rank <= 3 and not self.region.costly  # a solver is too slow for a lattice
         if fits and (packed := self.packing.threshold(allowed)) is not None:
             return packed, "packing"
         volume = least_radius(lambda r: self.log_volume(r) <= allowed(r), self.diameter)

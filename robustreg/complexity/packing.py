@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from robustreg.chaining import traverse
 from robustreg.complexity.widths import least_radius
-from robustreg.nets.cover import lattice
-from robustreg.numerics import Array, root
+from robustreg.core.chaining import traverse
+from robustreg.core.numerics import Array, root
 from robustreg.sets import ConvexSet
+from robustreg.sets.lattice import lattice
 
 LATTICE_POINTS = 6_000
 FINEST = 1.5  # in lattice steps: a packing any finer would measure the lattice

@@ -4,11 +4,10 @@ import math
 from dataclasses import dataclass
 
 from robustreg.complexity.fixed_points import Geometry
-from robustreg.means import confidence
-from robustreg.numerics import TINY
-from robustreg.procedure import Solution
-from robustreg.trust.distributions import chi_square_quantile
-from robustreg.trust.prediction import honest_residuals
+from robustreg.core.distributions import chi_square_quantile
+from robustreg.core.means import confidence
+from robustreg.core.numerics import TINY, Array
+from robustreg.design.survey import Design
 
 MARGIN = 1.35  # for what normal theory leaves out: the choice among pilots, and heavy tails at a finite N
 
@@ -35,9 +34,8 @@ def plan_rows(geometry: Geometry, error: float, delta: float, intercept: bool = 
     return Plan(math.ceil(noise_rows + design_rows), dimension, noise_rows, design_rows)
 
 
-def pilot_unevenness(solution: Solution, sigma: float) -> float:
+def pilot_unevenness(design: Design, residuals: Array, sigma: float) -> float:
     """How far a pilot's sandwich variance exceeds sigma^2 a coefficient, raised by its own standard error."""
-    design, residuals = solution.design, honest_residuals(solution)
     leverage = design.leverage
     terms = design.sample.w * design.effective_n / design.n * residuals**2 * leverage / (design.mass @ leverage + TINY)
     mean = float(design.mass @ terms)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robustreg.errors import InputError
-from robustreg.numerics import Array
+from robustreg.core.errors import InputError
+from robustreg.core.numerics import Array
 
 EXACT_LENGTH = 20  # up to this, every sign vector is enumerated
 EXACT_WORK = 2e9  # unless the set is so large that signs x vectors passes this

@@ -9,9 +9,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from robustreg.numerics import TINY, Array, dots, root
-from robustreg.progress import tracked
-from robustreg.sets import ConvexSet, CvxpySet
+from robustreg.core.numerics import TINY, Array, dots, root
+from robustreg.core.progress import tracked
+from robustreg.sets import ConvexSet
 
 RUNG = 2.5  # the ratio of s between rungs; cubic interpolation across one errs by about 0.1%
 MOST_RUNGS = 40  # either side of the first
@@ -89,7 +89,7 @@ def gaussian_width(region: ConvexSet, matrix: Array, radius: float, seed: int, d
 
 def default_draws(region: ConvexSet, d: int) -> int:
     """Suprema concentrate as d grows, so fewer draws give the same error: about 1 or 2%."""
-    return 24 if isinstance(region, CvxpySet) else int(np.clip(2_000 / math.sqrt(d) / 4, 16, 200))
+    return 24 if region.costly else int(np.clip(2_000 / math.sqrt(d) / 4, 16, 200))
 
 
 def mean_length(d: int) -> float:

@@ -1,1 +1,1 @@
-"""Data files, covariance files and saved models."""
+"""Tables from files and frames, matrices in files, and safe writing."""

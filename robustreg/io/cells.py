@@ -3,16 +3,16 @@
 import numpy as np
 import polars as pl
 
-from robustreg.errors import InputError
-from robustreg.io.spelling import DATE, MISSING, TRUTH, WITH_UNIT, number_pattern, tidy
+from robustreg.core.errors import InputError, keyword
+from robustreg.core.numerics import Array
+from robustreg.core.spelling import DATE, MISSING, TRUTH, WITH_UNIT, number_pattern, tidy
 from robustreg.io.tables import Batch
-from robustreg.numerics import Array
 
 FEW_LEVELS = 12  # so few distinct values are levels, whatever they look like
 
 
 def numbers(batch: Batch, name: str, na: tuple[str, ...]) -> Array:
-    """Floats, with NaN for a gap."""
+    """Floats, with NaN for a gap. True and false are 1 and 0."""
     cells = batch.cells(name)
     if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
         values = cells.cast(pl.Float64)
@@ -21,14 +21,18 @@ def numbers(batch: Batch, name: str, na: tuple[str, ...]) -> Array:
     else:
         cells = _text(name, cells)
         values, stray = _parsed(cells, batch.decimal, na)
-        if stray.any():
+        if stray.any() and (truth := _truth_values(cells)) is not None:
+            values = truth
+        elif stray.any():
             row = stray.arg_true()[0]
             hint = (
-                "--decimal" if cells[row].strip("+-0123456789.,") == "" else f"--na {cells[row]!r} if it means missing"
+                keyword("decimal")
+                if cells[row].strip("+-0123456789.,") == ""
+                else f"{keyword('na', cells[row])} if it means missing"
             )
             raise InputError(
                 f"{batch.locate(row)}, column {name}: {cells[row]!r} is not a number. Correct it, or pass {hint}; "
-                f"if the column holds labels, pass --categorical {name}."
+                f"if the column holds labels, pass {keyword('categorical', name)}."
             )
     if values.is_infinite().any():
         row = values.is_infinite().arg_true()[0]
@@ -66,28 +70,24 @@ def holds_levels(batch: Batch, name: str, na: tuple[str, ...]) -> bool:
     if len(distinct) > FEW_LEVELS and distinct.str.contains(WITH_UNIT).all():
         raise InputError(
             f"Column {name} holds numbers with a unit, such as {words[0]!r}. Save it as plain numbers, or pass "
-            f"--drop {name} or --categorical {name}."
+            f"{keyword('drop', name)} or {keyword('categorical', name)}."
         )
     if len(distinct) > max(FEW_LEVELS, len(words) / 2) or 3 < len(distinct) == len(words):
         raise _not_a_feature(name, f"identifiers or free text: {len(distinct):,} values in {len(words):,} rows")
     return True
 
 
-def truth_values(batch: Batch, name: str) -> Batch:
-    """The batch with true and false in that column as 1 and 0."""
-    cells = batch.cells(name)
-    if (
-        cells.dtype != pl.String
-        or not (lowered := _text(name, cells).str.to_lowercase()).is_in([*TRUTH, *MISSING]).all()
-    ):
-        return batch
-    frame = batch.frame.with_columns(lowered.replace_strict(TRUTH, default=None, return_dtype=pl.Float64).alias(name))
-    return Batch(frame, batch.locate, batch.decimal)
+def _truth_values(cells: pl.Series) -> pl.Series | None:
+    """True and false as 1 and 0, if the column holds nothing else."""
+    lowered = cells.str.to_lowercase()
+    if not lowered.is_in([*TRUTH, *MISSING]).all():
+        return None
+    return lowered.replace_strict(TRUTH, default=None, return_dtype=pl.Float64)
 
 
 def _text(name: str, cells: pl.Series) -> pl.Series:
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
-        raise InputError(f"Column {name} has the type {cells.dtype}. Leave it out with --drop {name}.")
+        raise InputError(f"Column {name} has the type {cells.dtype}. Leave it out with {keyword('drop', name)}.")
     return cells.cast(pl.String).str.strip_chars().str.strip_chars('"')
 
 
@@ -111,6 +111,6 @@ def _parsed(cells: pl.Series, decimal: str, na: tuple[str, ...]) -> tuple[pl.Ser
 
 def _not_a_feature(name: str, what: str) -> InputError:
     return InputError(
-        f"Column {name} holds {what}. Leave it out with --drop {name}, or pass --categorical {name} to give each value "
-        "a coefficient."
+        f"Column {name} holds {what}. Leave it out with {keyword('drop', name)}, or pass "
+        f"{keyword('categorical', name)} to give each value a coefficient."
     )

@@ -5,35 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robustreg.errors import InputError, listing
+from robustreg.core.errors import InputError, keyword
+from robustreg.core.numerics import Array
+from robustreg.core.spelling import MISSING, TRUTH, is_number, level_key, tidy
+from robustreg.core.text import listing
+from robustreg.design.spec import MOST_LEVELS, Column
 from robustreg.io import cells
-from robustreg.io.spelling import MISSING, TRUTH, is_number, level_key, tidy
+from robustreg.io.choice import Layout
 from robustreg.io.tables import Batch
-from robustreg.numerics import Array
-from robustreg.rows import Chunk
-from robustreg.schema import MOST_LEVELS, Column
-
-
-@dataclass(frozen=True)
-class Layout:
-    """The columns to read, and what each is for."""
-
-    features: tuple[str, ...]
-    text: frozenset[str]  # the features that hold levels
-    target: str | None = None
-    weights: str | None = None
-    cluster: str | None = None
-    na: tuple[str, ...] = ()
-
-    @property
-    def names(self) -> list[str]:
-        return list(dict.fromkeys([*self.features, *filter(None, [self.target, self.weights, self.cluster])]))
-
-    @property
-    def labels(self) -> list[str]:
-        return [
-            name for name in self.names if name in self.text or (name == self.cluster and name not in self.features)
-        ]
 
 
 @dataclass(frozen=True)
@@ -49,7 +28,6 @@ class Tally:
 
 def code(batch: Batch, layout: Layout) -> tuple[Array, Tally]:
     """A row of values for each row: the features, then the target, the weight and the cluster, where there are any."""
-    batch = cells.truth_values(batch, layout.target) if layout.target else batch
     names = [*layout.features, *filter(None, [layout.target, layout.weights])]
     values, spellings = np.empty((len(names) + bool(layout.cluster), len(batch.frame))), {}
     for j, name in enumerate(names):
@@ -73,7 +51,7 @@ def check_levels(name: str, count: int) -> None:
     if count > MOST_LEVELS:
         raise InputError(
             f"Column {name} has over {MOST_LEVELS:,} levels, which is the limit. Merge its rare levels, or leave it "
-            f"out with --drop {name}."
+            f"out with {keyword('drop', name)}."
         )
 
 
@@ -91,44 +69,12 @@ def reconcile(
         check_levels(name, len(levels))
         wanted = None if references is None else references.get(name, next(iter(seen), None))
         if wanted is not None and level_key(tidy(wanted)) not in levels:
-            raise InputError(f"--reference {name}={wanted} names no level. Choose from {listing(levels.values())}.")
+            raise InputError(
+                f"{keyword('reference')} gives {name} the level {wanted}, which it lacks. Choose from "
+                f"{listing(levels.values())}."
+            )
         columns.append(Column(name, tuple(levels.values()), wanted and levels[level_key(tidy(wanted))]))
     return columns
-
-
-def lookups(columns: Sequence[Column], tally: Tally) -> dict[int, Array]:
-    """For each text column, the position among its levels of each of the batch's spellings; -1 for none."""
-    found = {}
-    for j, column in enumerate(columns):
-        if column.levels is not None:
-            places = {level_key(level): k for k, level in enumerate(column.levels)}
-            found[j] = np.array([*(places.get(level_key(spelling), -1) for spelling in tally.spellings[j]), -1])
-    return found
-
-
-def features(values: Array, columns: Sequence[Column], places: Mapping[int, Array]) -> Array:
-    """Numbers and indicators. A blank or unknown level gives NaN."""
-    if not places:
-        return values[:, : len(columns)]
-    blocks = []
-    for j, column in enumerate(columns):
-        if column.levels is None:
-            blocks.append(values[:, j, None])
-            continue
-        level = places[j][np.nan_to_num(values[:, j], nan=-1).astype(int), None]
-        kept = np.flatnonzero([each != column.reference for each in column.levels])
-        blocks.append(np.where(level < 0, np.nan, level == kept))
-    return np.hstack(blocks)
-
-
-def chunk_of(
-    values: Array, layout: Layout, columns: Sequence[Column], places: Mapping[int, Array], first: int
-) -> Chunk:
-    d = len(columns)
-    y = values[:, d] if layout.target else np.zeros(len(values))
-    w = values[:, d + bool(layout.target)] if layout.weights else None
-    groups = places[-1][values[:, -1].astype(int)] if layout.cluster else None
-    return Chunk.of(features(values, columns, {j: p for j, p in places.items() if j >= 0}), y, w, groups, first)
 
 
 def _levels(spellings: Sequence[str]) -> dict[str, str]:

@@ -6,8 +6,9 @@ import itertools
 from collections import Counter
 from dataclasses import dataclass
 
-from robustreg.errors import InputError, listing
-from robustreg.io.spelling import COMMA_NUMBER, POINT_NUMBER, is_number, is_word, tidy
+from robustreg.core.errors import InputError, keyword
+from robustreg.core.spelling import COMMA_NUMBER, POINT_NUMBER, is_number, is_word, tidy
+from robustreg.core.text import listing
 
 SEPARATORS = ("\t", ";", ",", "|", " ")  # a tie goes to the earlier, since commas also turn up inside cells
 SAMPLE_LINES = 200
@@ -70,7 +71,7 @@ def decimal_mark(dialect: Dialect, columns: list[str], label: str) -> str:
         name, cell = unclear[0]
         raise InputError(
             f"{label}, column {name}: {cell} could have a decimal mark or a thousands separator, and no other cell "
-            "tells. Pass --decimal . or --decimal , to say which is the decimal mark."
+            f"tells. Pass {keyword('decimal', '.')} or {keyword('decimal', ',')} to say which is the decimal mark."
         )
     return max(votes, key=votes.__getitem__)
 
@@ -137,7 +138,8 @@ def _is_header(first: list[str], body: list[list[str]], label: str, line: int) -
 
 def _unclear_header(label: str, line: int, cells: list[str]) -> InputError:
     return InputError(
-        f"{label}, line {line + 1}: {listing(cells)} could be names or data. Pass --header or --no-header."
+        f"{label}, line {line + 1}: {listing(cells)} could be names or data. Pass {keyword('header', True)} or "
+        f"{keyword('header', False)}."
     )
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from robustreg.errors import InputError
+from robustreg.core.errors import InputError
 
 
 @contextmanager

@@ -6,14 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from robustreg.covariance import Matrix
-from robustreg.errors import InputError, listing
+from robustreg.core.errors import InputError
+from robustreg.core.matrices import Matrix
+from robustreg.core.numerics import Array
+from robustreg.core.spelling import as_text, is_number, tidy
+from robustreg.core.text import listing
 from robustreg.io import cells
 from robustreg.io.dialect import ReadOptions
 from robustreg.io.files import replacing
-from robustreg.io.spelling import as_text, is_number, tidy
 from robustreg.io.tables import open_table
-from robustreg.numerics import Array
 
 
 def read_matrix(path: Path, options: ReadOptions) -> Matrix:

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from robustreg.errors import InputError, Notice, listing
+from robustreg.core.errors import InputError, Notice, keyword
+from robustreg.core.text import listing
+from robustreg.design.spec import Column
 from robustreg.io import cells
 from robustreg.io.coding import Tally
 from robustreg.io.tables import Batch
-from robustreg.schema import Column
 
 IDENTIFIER = re.compile(r"(?i:^(id|index|row)$|[ _.]id$|^id[ _.])|[a-z]I[dD]$")
 LEAST_ADDENDS = 8  # fewer targets may add up to the last one by chance
@@ -20,7 +21,7 @@ def identifiers(batch: Batch, numeric: Sequence[str], na: tuple[str, ...]) -> It
     for name in filter(IDENTIFIER.search, numeric):
         values = cells.numbers(batch, name, na)
         if len(np.unique(values)) == len(values) > cells.FEW_LEVELS and (values % 1 == 0).all():
-            advice = f"Leave it out with --drop {name}."
+            advice = f"Leave it out with {keyword('drop', name)}."
             yield Notice(
                 "identifier-column", f"Column {name} looks like an identifier, but is used as a number. {advice}"
             )

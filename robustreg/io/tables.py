@@ -17,9 +17,9 @@ from typing import IO, Any, Protocol
 
 import polars as pl
 
-from robustreg.errors import InputError
+from robustreg.core.errors import InputError, keyword
+from robustreg.core.spelling import is_word, tidy
 from robustreg.io.dialect import INDEX_NAMES, ReadOptions, decimal_mark, sniff
-from robustreg.io.spelling import is_word, tidy
 
 BLOCK_CHARACTERS = 2**24
 LONGEST_ROW = 4 * BLOCK_CHARACTERS
@@ -40,13 +40,16 @@ class Batch:
 
 class Table(Protocol):
     names: list[str]
+
+    def batches(self, columns: Sequence[str], verbatim: Sequence[str], keep_empty: bool = False) -> Iterator[Batch]:
+        """The columns, once through. Those in `verbatim` are never parsed as numbers."""
+
+
+class FileTable(Table, Protocol):
     has_header: bool
 
     def claim_index(self) -> str | None:
         """Names an unnamed first column, so that it can be read."""
-
-    def batches(self, columns: Sequence[str], verbatim: Sequence[str], keep_empty: bool = False) -> Iterator[Batch]:
-        """The columns, once through. Those in `verbatim` are never parsed as numbers."""
 
 
 def find_parts(source: str) -> list[str]:
@@ -65,13 +68,13 @@ def find_parts(source: str) -> list[str]:
 
 
 @contextmanager
-def open_table(path: str, options: ReadOptions) -> Iterator[Table]:
+def open_table(path: str, options: ReadOptions) -> Iterator[FileTable]:
     label = "standard input" if path == "-" else path
     with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as raw:
         magic = raw.peek(4)[:4]
         try:
             if magic == b"PAR1":
-                yield FrameTable(pl.scan_parquet(path if Path(path).is_file() else raw.read(), glob=False), label)
+                yield _ParquetTable(pl.scan_parquet(path if Path(path).is_file() else raw.read(), glob=False), label)
             elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
                 raise InputError(f"{label} is a workbook or a zip archive. Save the table as CSV or Parquet.")
             else:
@@ -80,7 +83,7 @@ def open_table(path: str, options: ReadOptions) -> Iterator[Table]:
         except UnicodeError as error:
             raise InputError(
                 f"{label} is not {options.encoding} text. Save it as UTF-8, or name its encoding, as in "
-                "--encoding cp1252 or --encoding utf-16."
+                f"{keyword('encoding', 'cp1252')} or {keyword('encoding', 'utf-16')}."
             ) from error
         except (pl.exceptions.PolarsError, csv.Error, EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise InputError(
@@ -88,9 +91,7 @@ def open_table(path: str, options: ReadOptions) -> Iterator[Table]:
             ) from error
 
 
-class FrameTable:
-    """A table whose columns already have types: Parquet, or a frame in memory."""
-
+class _ParquetTable:
     has_header = True
 
     def __init__(self, frame: pl.LazyFrame, label: str) -> None:
@@ -189,7 +190,8 @@ class _TextTable:
                 raise InputError(
                     f"{self.label}, line {number:,} has {len(cells)} field{'s' * (len(cells) > 1)}, but the table has "
                     f"{len(names)} columns. Mend or remove that line, and quote any cell that holds "
-                    f"{self.dialect.separator!r}. If the layout was misread, pass --separator or --skip."
+                    f"{self.dialect.separator!r}. If the layout was misread, pass {keyword('separator')} or "
+                    f"{keyword('skip')}."
                 )
             widths.append(max(len(cells), 1))
         return widths
@@ -203,7 +205,7 @@ def _codec(encoding: str) -> str:
     try:
         name = codecs.lookup(encoding).name
     except LookupError as error:
-        raise InputError(f"--encoding {encoding} is unknown. Try utf-8, cp1252 or utf-16.") from error
+        raise InputError(f"{keyword('encoding')} {encoding} is unknown. Try utf-8, cp1252 or utf-16.") from error
     return "utf-8-sig" if name == "utf-8" else name
 
 

@@ -7,7 +7,7 @@ from robustreg.complexity import rademacher
 from robustreg.complexity.empirical import Oscillations
 from robustreg.complexity.fixed_points import FixedPoints, Geometry
 from robustreg.complexity.planning import corollary_rows
-from robustreg.numerics import Array
+from robustreg.core.numerics import Array
 from robustreg.report.plots import radii_around
 from robustreg.report.records import SCHEMA
 

@@ -3,20 +3,20 @@
 import base64
 import io
 import warnings
+from collections.abc import Callable
 from html import escape
 from statistics import NormalDist
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from robustreg.errors import rounded
-from robustreg.io.spelling import printable
-from robustreg.nets.estimate import Estimate
-from robustreg.numerics import Array, deviations, dots
+from robustreg.core.numerics import Array
+from robustreg.core.text import printable, rounded
 from robustreg.report.plots import BLUE, GREY, ORANGE, RED, new_figure, width_figure
 from robustreg.report.records import term_rows
 from robustreg.report.words import confidence_level, findings, headline
-from robustreg.result import FitResult
+from robustreg.results.findings import Findings
+from robustreg.results.residuals import Residuals
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,16 +35,18 @@ td { white-space: pre-line; overflow-wrap: anywhere } th { white-space: nowrap }
 """
 
 
-def report_page(result: FitResult, shape: str | None = None) -> str:
-    plain, title = _least_squares(result), _text(headline(result))
+def report_page(result: Findings, flags: str = "", reword: Callable[[str], str] = str) -> str:
+    plain, title = result.least_squares, _text(headline(result))
     terms = "".join(
         f"<tr><td>{_text(row[0])}" + "".join(f"<td>{rounded(value, 4)}" for value in (*row[1:], other))
-        for row, other in zip(term_rows(result), plain[not result.settings.intercept :])
+        for row, other in zip(term_rows(result), plain[not result.has_intercept :])
     )
     level = confidence_level(result)
-    notes = "".join(f"<tr><th>{label}<td>{_text(text)}" for label, text in findings(result, shape).items())
-    notices = "".join(f'<p class="warning">{_text(notice.message)}</p>' for notice in result.warnings)
-    figures = [_residuals(result), _tail(result), _leverage(result), width_figure(result.geometry, result.fixed_points)]
+    notes = "".join(f"<tr><th>{label}<td>{_text(text)}" for label, text in findings(result, flags).items())
+    notices = "".join(f'<p class="warning">{_text(reword(notice.message))}</p>' for notice in result.warnings)
+    kept, aside = result.residuals()
+    widths = width_figure(result.geometry, result.fixed_points)
+    figures = [_residuals(kept, result.rows), _tail(kept, result.rows), _leverage(kept, aside), widths]
     return f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>{title}</title><style>{STYLE}</style>
@@ -71,16 +73,8 @@ def _image(figure: "Figure") -> str:
     return f'<img alt="{escape(figure.axes[0].get_title())}" src="data:image/png;base64,{data}">'
 
 
-def _least_squares(result: FitResult) -> Array:
-    """The intercept and coefficients, unconstrained, on the rows kept."""
-    if not isinstance(found := result.solution.evidence, Estimate):
-        return np.full(len(result.coef) + 1, np.nan)
-    point = found.axes.basis @ found.axes.least_squares
-    return np.append(result.solution.design.origin.intercept_of(point), point[1:])
-
-
-def _coefficients(result: FitResult, plain: Array) -> "Figure":
-    scales = deviations(result.solution.design.variances)
+def _coefficients(result: Findings, plain: Array) -> "Figure":
+    scales = result.feature_sd
     shown = np.sort(np.argsort(-np.abs(result.coef * scales))[:MOST_DRAWN])
     figure, axes = new_figure(height=max(2.6, 1.3 + 0.24 * len(shown)))
     places, scales = np.arange(len(shown)), scales[shown]
@@ -96,58 +90,37 @@ def _coefficients(result: FitResult, plain: Array) -> "Figure":
     return figure
 
 
-def _residuals(result: FitResult) -> "Figure":
-    design, point = result.solution.design, result.tournament.point
+def _residuals(kept: Residuals, n: int) -> "Figure":
     figure, axes = new_figure()
-    axes.plot(
-        design.origin.y_centre + design.sample.X @ point,
-        design.residuals(point),
-        ".",
-        markersize=3,
-        alpha=0.5,
-        color=BLUE,
-    )
+    axes.plot(kept.fitted, kept.values, ".", markersize=3, alpha=0.5, color=BLUE)
     axes.axhline(0, color=GREY, linewidth=0.6)
-    sampled = "" if design.complete else "\n(a sample that holds every extreme row)"
+    sampled = "" if len(kept.values) == n else "\n(a sample that holds every extreme row)"
     axes.set(title=f"Residuals against fitted values{sampled}", xlabel="fitted value", ylabel="residual")
     return figure
 
 
-def _tail(result: FitResult) -> "Figure":
-    design = result.solution.design
-    residuals = design.residuals(result.tournament.point) / max(result.sigma, design.rounding)
+def _tail(kept: Residuals, n: int) -> "Figure":
+    residuals = kept.standardised
     figure, axes = new_figure()
     for sign, colour, label in ((1, BLUE, "above the fit"), (-1, ORANGE, "below the fit")):
         order = np.argsort(-sign * residuals)[: np.count_nonzero(sign * residuals > 0.2)]
-        axes.plot(sign * residuals[order], np.cumsum(design.mass[order]), ".", markersize=3, color=colour, label=label)
+        axes.plot(sign * residuals[order], np.cumsum(kept.mass[order]), ".", markersize=3, color=colour, label=label)
     sizes = np.geomspace(0.2, 6, 50)
     axes.loglog(sizes, [NormalDist().cdf(-size) for size in sizes], color=GREY, linewidth=1, label="Gaussian")
     axes.set(title="The residuals' tail", xlabel="size, in units of sigma", ylabel="share of rows beyond")
-    axes.set_ylim(0.5 / design.n, 1)
+    axes.set_ylim(0.5 / n, 1)
     axes.legend(frameon=False, loc="lower left")
     return figure
 
 
-def _leverage(result: FitResult) -> "Figure":
-    solution, point = result.solution, result.tournament.point
+def _leverage(kept: Residuals, aside: Residuals) -> "Figure":
     figure, axes = new_figure()
     axes.set_xscale("log", base=2)
     axes.set_yscale("symlog")
     axes.xaxis.set_major_formatter("{x:g}")
-    aside = solution.design.origin.shift(solution.aside_sample)
-    for rows, style, colour, label in ((solution.design.sample, ".", BLUE, "kept"), (aside, "x", RED, "set aside")):
-        Z = solution.design.whiten(rows.X)
-        residuals = (rows.y - rows.X @ point) / max(result.sigma, solution.design.rounding)
-        if len(rows):
-            axes.plot(
-                dots(Z, Z) / max(Z.shape[1], 1),
-                residuals,
-                style,
-                markersize=4,
-                alpha=0.6,
-                color=colour,
-                label=label,
-            )
+    for rows, style, colour, label in ((kept, ".", BLUE, "kept"), (aside, "x", RED, "set aside")):
+        if len(rows.values):
+            axes.plot(rows.leverage, rows.standardised, style, markersize=4, alpha=0.6, color=colour, label=label)
     axes.set(title="Leverage against residual")
     axes.set(xlabel="leverage, against the average row", ylabel="residual, in units of sigma")
     axes.legend(frameon=False)

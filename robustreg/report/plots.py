@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robustreg.complexity.fixed_points import FixedPoints, Geometry
-from robustreg.errors import InputError
+from robustreg.core.errors import InputError
+from robustreg.core.numerics import Array
 from robustreg.io.files import replacing
-from robustreg.numerics import Array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,7 +35,7 @@ def check_plot(path: Path | None) -> None:
     """Fails before the work, not after it."""
     if path is not None:
         if path.suffix[1:].lower() not in FORMATS:
-            raise InputError(f"--plot {path} has no known ending. Use one of {', '.join(FORMATS)}.")
+            raise InputError(f"The plot {path} has no known ending. Use one of {', '.join(FORMATS)}.")
         new_figure()
 
 

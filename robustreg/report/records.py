@@ -4,14 +4,15 @@ import csv
 import io
 import json
 import math
-import shlex
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from robustreg.io.spelling import as_text
-from robustreg.result import FitResult
+from robustreg.core.errors import Notice
+from robustreg.core.spelling import as_text
+from robustreg.results.findings import Findings
 
 SCHEMA = 1
 INTERCEPT = "(intercept)"
@@ -22,7 +23,8 @@ def to_json(record: Any) -> str:
     return json.dumps(_plain(record), indent=2, allow_nan=False) + "\n"
 
 
-def fit_record(result: FitResult, shape: str | None = None) -> dict[str, Any]:
+def fit_record(result: Findings, flags: str = "", reword: Callable[[str], str] = str) -> dict[str, Any]:
+    """`flags` are the command's words for the set, and `reword` puts each warning in its terms."""
     outcome, checks, ends = result.tournament, result.assumptions, result.intervals
     intervals = {name: _interval(pair) for name, pair in zip(result.names, ends)}
     counts = ("candidates", "survivors", "matches", "vetoes", "doublings", "r", "winner", "vetoed")
@@ -31,23 +33,16 @@ def fit_record(result: FitResult, shape: str | None = None) -> dict[str, Any]:
         "rows_read": result.rows_read,
         "rows": result.rows,
         "target": result.target,
-        "method": result.settings.method,
+        "method": result.method,
         "intercept": result.intercept,
         "coefficients": dict(zip(result.names, result.coef)),
-        "references": {column.name: column.reference for column in result.columns if column.levels},
-        "set": {
-            "radius": None,
-            **result.set,
-            "standardize": result.standardized,
-            "chosen": result.size_chosen,
-            "binds": result.binds,
-            "flags": set_flags(result, shape),
-        },
-        "oracle": {"source": result.solution.oracle.source, "eta": result.eta},
+        "references": result.references,
+        "set": result.set | ({"flags": flags} if flags else {}),
+        "oracle": {"source": result.cov_source, "eta": result.eta},
         "noise": {"sigma": result.sigma},
         "tournament": {key: getattr(outcome, key) for key in counts} | {"pilots": result.pilots},
         "fixed_points": asdict(result.fixed_points),
-        "delta": result.settings.delta,
+        "delta": result.delta,
         "error_radius": result.error_radius,
         "intervals": intervals,
         "intercept_interval": _interval(result.intercept_interval),
@@ -61,44 +56,30 @@ def fit_record(result: FitResult, shape: str | None = None) -> dict[str, Any]:
         },
         "set_aside": result.set_aside + 1,
         "set_aside_shift": result.set_aside_shift,
-        "warnings": [asdict(notice) for notice in result.warnings],
+        "warnings": notice_records(result.warnings, reword),
     }
 
 
-def term_rows(result: FitResult) -> list[tuple[str, float, float, float]]:
+def notice_records(notices: Iterable[Notice], reword: Callable[[str], str]) -> list[dict[str, str]]:
+    return [{"code": notice.code, "message": reword(notice.message)} for notice in notices]
+
+
+def term_rows(result: Findings) -> list[tuple[str, float, float, float]]:
     """(term, estimate, lower, upper), with the intercept first if there is one."""
     rows = zip(
         [INTERCEPT, *result.names], [result.intercept, *result.coef], [result.intercept_interval, *result.intervals]
     )
     return [(name, float(value), float(low), float(high)) for name, value, (low, high) in rows][
-        not result.settings.intercept :
+        not result.has_intercept :
     ]
 
 
-def fit_csv(result: FitResult) -> str:
+def fit_csv(result: Findings) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["term", "estimate", "lower", "upper"])
     writer.writerows([as_text(name), *_plain(numbers)] for name, *numbers in term_rows(result))
     return text.getvalue()
-
-
-def set_flags(result: FitResult, shape: str | None) -> str:
-    """The options that name the fit's set again."""
-    about = result.set
-    flags = ["--set", about["kind"]]
-    for key in ("radius", "sum"):
-        flags += [f"--{key}", repr(float(about[key]))] if about.get(key) is not None else []
-    for key, open_end in (("lower", -math.inf), ("upper", math.inf)):
-        if isinstance(bound := about.get(key), list):
-            pairs = zip(result.names, bound)
-            flags += [f"--{key}={name}={open_end if value is None else value!r}" for name, value in pairs]
-        elif bound is not None and about.get("radius") is None:
-            flags.append(f"--{key}={bound!r}")
-        elif key == "lower" and about["kind"] == "simplex":
-            flags.append("--lower=-inf")
-    flags += ["--shape", shape] if shape else []
-    return shlex.join(flags + ["--standardize"] * (result.standardized and about["kind"] != "none"))
 
 
 def _interval(ends: Any) -> Any:

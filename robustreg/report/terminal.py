@@ -7,8 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from robustreg.errors import rounded
-from robustreg.io.spelling import printable
+from robustreg.core.text import printable, rounded
 
 REDIRECTED_WIDTH = 120
 

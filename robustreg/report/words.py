@@ -1,27 +1,28 @@
 """A fit's diagnostics in plain words, for the terminal and the page alike."""
 
-from robustreg.errors import listing, rounded
-from robustreg.report.records import set_flags
-from robustreg.result import FitResult
-from robustreg.trust.assumptions import GAUSSIAN, tail_in_words
+from robustreg.core.text import listing, rounded
+from robustreg.results.findings import Findings
+
+GAUSSIAN = 3**0.25  # ratios of the L4 to the L2 norm
+HEAVY, VERY_HEAVY = 1.7, 3.0
 
 
-def headline(result: FitResult) -> str:
+def headline(result: Findings) -> str:
     rows = f"{result.rows:,}" + (f" of {result.rows_read:,}" if result.rows < result.rows_read else "")
-    return f"Mean of {result.target}: {rows} rows, {len(result.names):,} features, method {result.settings.method}"
+    return f"Mean of {result.target}: {rows} rows, {len(result.names):,} features, method {result.method}"
 
 
-def confidence_level(result: FitResult) -> str:
-    return f"{100 * (1 - result.settings.delta):g}%"
+def confidence_level(result: Findings) -> str:
+    return f"{100 * (1 - result.delta):g}%"
 
 
-def findings(result: FitResult, shape: str | None = None) -> dict[str, str]:
+def findings(result: Findings, flags: str = "") -> dict[str, str]:
     points, checks, outcome = result.fixed_points, result.assumptions, result.tournament
-    references = listing(f"{column.name}={column.reference}" for column in result.columns if column.levels)
+    references = listing(f"{name}={level}" for name, level in result.references.items())
     lines = {
         "References": references,
         "Intervals": result.intervals_reason or "",
-        "Set": _about_set(result, shape),
+        "Set": _about_set(result, flags),
         "Noise": f"sigma = {rounded(result.sigma, 4)}",
         "Error radius": (
             f"{rounded(result.error_radius)}: with {confidence_level(result)} confidence, the predictions are this "
@@ -38,8 +39,8 @@ def findings(result: FitResult, shape: str | None = None) -> dict[str, str]:
         ),
         "Covariance": _about_covariance(result),
         "Tails": (
-            f"features: L4/L2 = {checks.design_l4_l2:.2f}, {tail_in_words(checks.design_l4_l2)}\n"
-            f"noise: L4/L2 = {checks.noise_l4_l2:.2f}, {tail_in_words(checks.noise_l4_l2)} (Gaussian: {GAUSSIAN:.2f})"
+            f"features: L4/L2 = {checks.design_l4_l2:.2f}, {_tail_in_words(checks.design_l4_l2)}\n"
+            f"noise: L4/L2 = {checks.noise_l4_l2:.2f}, {_tail_in_words(checks.noise_l4_l2)} (Gaussian: {GAUSSIAN:.2f})"
         ),
         "Influence": (
             f"rows {listing(row + 1 for row in checks.influential)} pull hardest; the first alone moves least squares "
@@ -54,15 +55,15 @@ def findings(result: FitResult, shape: str | None = None) -> dict[str, str]:
     return {label: text for label, text in lines.items() if text}
 
 
-def _about_set(result: FitResult, shape: str | None) -> str:
+def _about_set(result: Findings, flags: str) -> str:
     if result.set["kind"] == "none":
         return "none"
-    state = "size chosen from the data" if result.size_chosen else "it binds" if result.binds else "it does not bind"
+    state = "size chosen from the data" if result.set["chosen"] else "it binds" if result.binds else "it does not bind"
     radius = f", radius {rounded(result.set['radius'], 4)}" if result.set.get("radius") is not None else ""
-    return f"{result.set['kind']}{radius}, {state}\n{set_flags(result, shape)}"
+    return f"{result.set['kind']}{radius}, {state}\n{flags}".rstrip()
 
 
-def _about_winner(result: FitResult) -> str:
+def _about_winner(result: Findings) -> str:
     outcome = result.tournament
     if not outcome.matches:
         return f"{outcome.winner}; no matches were played"
@@ -71,12 +72,18 @@ def _about_winner(result: FitResult) -> str:
     return f"{outcome.winner}{f' of {mix}' if 'blend' in outcome.winner else ''}: {after}, it won every home match"
 
 
-def _about_covariance(result: FitResult) -> str:
-    if result.solution.oracle.source == "estimated":
-        return "estimated from the rows, since no --cov was given"
-    if result.settings.eta:
+def _about_covariance(result: Findings) -> str:
+    if result.cov_source == "estimated":
+        return "estimated from the rows, since none was given"
+    if result.eta_source == "given":
         return f"given, with eta = {rounded(result.eta)} as you stated"
     verdict = (
         "the rows agree with it" if result.eta < 1.05 else "it is off by this factor beyond what sampling explains"
     )
     return f"given, eta = {rounded(result.eta)}: {verdict}"
+
+
+def _tail_in_words(ratio: float) -> str:
+    if ratio < HEAVY:
+        return "light tails"
+    return "heavy tails" if ratio < VERY_HEAVY else "very heavy tails: error bars may be too narrow"

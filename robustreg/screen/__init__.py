@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from robustreg.numerics import Array
-from robustreg.rows import Chunk, Picked, Rows
-from robustreg.rows.census import Census
-from robustreg.rows.chunks import lots
+from robustreg.core.numerics import Array
+from robustreg.core.rows import Chunk, Picked, Rows
+from robustreg.core.rows.census import Census
+from robustreg.core.rows.chunks import lots
 from robustreg.screen.gaps import find_cut, histogram
 from robustreg.screen.start import Start, high_breakdown_start
 

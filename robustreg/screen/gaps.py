@@ -7,7 +7,7 @@ further out, so a light bulk allows a larger alpha.
 
 import numpy as np
 
-from robustreg.numerics import Array
+from robustreg.core.numerics import Array
 
 BINS_AN_OCTAVE = 16
 OCTAVES = 100

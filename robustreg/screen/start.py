@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robustreg.numerics import ROUNDING, Array, deviations, dots, gram
-from robustreg.rows import Chunk
+from robustreg.core.numerics import ROUNDING, Array, deviations, dots, gram
+from robustreg.core.rows import Chunk
 from robustreg.screen.gaps import APART
 
 BULK = 0.65  # the share of rows whose residuals set the scale

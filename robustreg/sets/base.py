@@ -1,15 +1,17 @@
 """What a convex set must offer."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any, Protocol, Self, runtime_checkable
+from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 
-from robustreg.errors import InputError, listing
-from robustreg.numerics import Array, deviations
+from robustreg.core.errors import InputError, keyword
+from robustreg.core.numerics import Array, deviations
+from robustreg.core.text import listing
 
 Minimiser = Callable[[Array], Array]
 
@@ -18,34 +20,58 @@ TIE_BREAK = 1e-10  # curvature added along each column, so that a singular metri
 
 @runtime_checkable
 class ConvexSet(Protocol):
+    """A closed convex set of coefficients. A subclass gives the first five methods, and may say that it can do more."""
+
+    whole_space: ClassVar[bool] = False  # every vector is in it
+    costly: ClassVar[bool] = False  # each projection calls a solver, so few can be afforded
+
+    @abstractmethod
     def over(self, names: Sequence[str]) -> Self:
         """The set for these features, checked. The other methods need this form."""
 
+    @abstractmethod
     def rescaled(self, factors: Array) -> Self:
         """{factors * t : t in T}."""
 
+    @abstractmethod
     def minimiser(self, curvature: Array, rough: bool = False) -> Minimiser:
         """A function from rows g to rows argmin over T of t'Ht / 2 - <g, t>.
 
         H is `curvature`, or its diagonal if that is a vector. `rough` settles for two or three digits.
         """
 
+    @abstractmethod
     def differences(self) -> "ConvexSet":
         """T - T."""
 
+    @abstractmethod
     def describe(self) -> dict[str, Any]:
         """The kind and its parameters, for output."""
 
+    @property
+    def unsized(self) -> bool:
+        """Whether the data are to choose its size."""
+        return False
 
-@runtime_checkable
+    def holding(self, coef: Array) -> "ConvexSet":
+        """The set itself; or, if it is unsized, its least multiple that holds `coef`."""
+        ball = self.as_ball() if self.unsized else None
+        return ball.sized(ball.gauge(coef)) if ball else self
+
+    def as_ball(self) -> "Ball | None":
+        """The set, if it can grow and shrink about 0."""
+        return None
+
+    def as_sparse(self) -> "SparseSet | None":
+        """The set, if it stands for a belief that few columns matter."""
+        return None
+
+
 class Ball(ConvexSet, Protocol):
     """The multiples of a unit ball, whose size the data may choose."""
 
     @property
     def radius(self) -> float | None: ...
-
-    @property
-    def unsized(self) -> bool: ...
 
     def sized(self, radius: float) -> Self: ...
 
@@ -53,8 +79,13 @@ class Ball(ConvexSet, Protocol):
         """The least radius that holds `coef`."""
 
 
+class SparseSet(ConvexSet, Protocol):
+    def restricted(self, columns: Array) -> Self:
+        """The set over these columns, with the others at 0."""
+
+
 @dataclass(frozen=True, eq=False)
-class WithRadius:
+class WithRadius(ConvexSet):
     """What the l1 ball and the ellipsoid share."""
 
     radius: float | None = None
@@ -65,6 +96,12 @@ class WithRadius:
     @property
     def unsized(self) -> bool:
         return self.radius is None
+
+    def as_ball(self) -> Ball:
+        return self
+
+    @abstractmethod
+    def gauge(self, coef: Array) -> float: ...
 
     def sized(self, radius: float) -> Self:
         return replace(self, radius=radius)
@@ -95,18 +132,18 @@ def nearest(region: ConvexSet, metric: Array, rough: bool = False) -> Minimiser:
 def checked_radius(radius: float | None) -> None:
     if radius is not None and not 0 <= radius < math.inf:
         raise InputError(
-            f"--radius is {radius:g}, but a radius is finite and not negative. Give a positive one, or leave it out "
-            "to choose it from the data."
+            f"{keyword('radius')} is {radius:g}, but a radius is finite and not negative. Give a positive one, or "
+            "leave it out to choose it from the data."
         )
 
 
 def bounds_over(lower: Any, upper: Any, names: Sequence[str], default_lower: float) -> tuple[Array, Array]:
     """Bounds as vectors. Each is None, a number, a vector, or a mapping from names (None for "all others")."""
-    low, high = _bound(lower, names, default_lower, "--lower"), _bound(upper, names, math.inf, "--upper")
+    low, high = _bound(lower, names, default_lower, "lower"), _bound(upper, names, math.inf, "upper")
     for j in np.flatnonzero(~(low <= high) | (low == math.inf) | (high == -math.inf))[:1]:
         raise InputError(
             f"The set is empty: {names[j]} must be at least {low[j]:g} and at most {high[j]:g}. "
-            "Make --lower no larger than --upper."
+            f"Make {keyword('lower')} no larger than {keyword('upper')}."
         )
     return low, high
 
@@ -116,12 +153,16 @@ def described_bound(bound: Array) -> float | list[float | None] | None:
     return values[0] if len(set(values)) == 1 else values
 
 
-def _bound(bound: Any, names: Sequence[str], default: float, option: str) -> Array:
+def _bound(bound: Any, names: Sequence[str], default: float, side: str) -> Array:
     if isinstance(bound, Mapping):
         if unknown := set(bound) - {None, *names}:
-            raise InputError(f"{option} names {listing(sorted(unknown))}, but the features are {listing(names)}.")
+            raise InputError(
+                f"{keyword(side)} names {listing(sorted(unknown))}, but the features are {listing(names)}."
+            )
         bound = [bound.get(name, bound.get(None, default)) for name in names]
     values = np.asarray(default if bound is None else bound, dtype=float)
     if values.shape not in ((), (len(names),)):
-        raise InputError(f"{option} has {values.size} values for {len(names)} features. Give one, or one for each.")
+        raise InputError(
+            f"{keyword(side)} has {values.size} values for {len(names)} features. Give one, or one for each."
+        )
     return np.full(len(names), values)

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from robustreg.numerics import Array
-from robustreg.sets.base import bounds_over, checked_radius, described_bound
+from robustreg.core.numerics import Array
+from robustreg.sets.base import Ball, bounds_over, checked_radius, described_bound
 from robustreg.sets.polyhedra import Polyhedron
 
 
@@ -29,6 +29,9 @@ class Box(Polyhedron):
     @property
     def unsized(self) -> bool:
         return self.lower is None and self.upper is None and self.radius is None
+
+    def as_ball(self) -> Ball | None:
+        return self if self.unsized or self.radius is not None else None
 
     def sized(self, radius: float) -> Self:
         edge = np.full(len(self.units), radius)

@@ -7,14 +7,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from robustreg.errors import InputError
-from robustreg.numerics import Array, deviations, root
-from robustreg.sets.base import Minimiser
+from robustreg.core.errors import InputError
+from robustreg.core.numerics import Array, deviations, root
+from robustreg.sets.base import ConvexSet, Minimiser
 
 
 @dataclass(frozen=True, eq=False)
-class CvxpySet:
+class CvxpySet(ConvexSet):
     """`constraints` maps a cvxpy vector t to a list of constraints, or is such a list over one variable."""
+
+    costly = True
 
     constraints: Callable[[Any], Sequence[Any]] | Sequence[Any]
     units: Any = field(default=1.0, repr=False, kw_only=True)  # what each coefficient is measured in

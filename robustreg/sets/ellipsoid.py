@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from robustreg.errors import InputError
-from robustreg.numerics import TINY, Array, dots, whitener
-from robustreg.oracle import checked_matrix
+from robustreg.core.errors import InputError, keyword
+from robustreg.core.matrices import Matrix
+from robustreg.core.numerics import TINY, Array, dots, whitener
 from robustreg.sets.base import Minimiser, WithRadius
 
 
@@ -25,9 +25,11 @@ class Ellipsoid(WithRadius):
         return math.sqrt(unit @ (unit if self.shape is None else self.shape @ unit))
 
     def over(self, names: Sequence[str]) -> Self:
-        shape = None if self.shape is None else checked_matrix(self.shape, len(names), "--shape")
+        shape = None if self.shape is None else Matrix.of(self.shape).over(names, "shape")
         if shape is not None and whitener(shape).shape[1] < len(names):
-            raise InputError("--shape is singular. Give a positive definite matrix; a tiny entry frees a coefficient.")
+            raise InputError(
+                f"{keyword('shape')} is singular. Give a positive definite matrix; a tiny entry frees a coefficient."
+            )
         return replace(self, shape=shape, units=np.full(len(names), self.units))
 
     def rescaled(self, factors: Array) -> Self:

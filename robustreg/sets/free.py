@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from robustreg.numerics import Array, deviations, whitener
-from robustreg.sets.base import Minimiser
+from robustreg.core.numerics import Array, deviations, whitener
+from robustreg.sets.base import ConvexSet, Minimiser
 
 
 @dataclass(frozen=True)
-class Unconstrained:
+class Unconstrained(ConvexSet):
     """Every vector of coefficients."""
+
+    whole_space = True
 
     def over(self, names: Sequence[str]) -> Self:
         return self

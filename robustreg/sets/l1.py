@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from robustreg.numerics import Array
+from robustreg.core.numerics import Array
 from robustreg.sets.base import WithRadius
 from robustreg.sets.polyhedra import Polyhedron, shift_to_sum
 
@@ -25,6 +25,12 @@ class L1Ball(WithRadius, Polyhedron):
 
     def rescaled(self, factors: Array) -> Self:
         return replace(self, weights=self.weights / factors)
+
+    def as_sparse(self) -> Self:
+        return self
+
+    def restricted(self, columns: Array) -> Self:
+        return replace(self, weights=self.weights[columns])
 
     def project(self, points: Array) -> Array:
         if not self.radius:

@@ -1,13 +1,12 @@
 """Quadratic programs over a set with a cheap Euclidean projection, many at once, by ADMM."""
 
 import warnings
-from abc import ABC, abstractmethod
-from typing import Self
+from abc import abstractmethod
 
 import numpy as np
 
-from robustreg.numerics import TINY, Array, deviations, dots
-from robustreg.sets.base import Minimiser
+from robustreg.core.numerics import TINY, Array, deviations, dots
+from robustreg.sets.base import ConvexSet, Minimiser
 
 ROUGH, EXACT = 5e-3, 1e-10  # a width errs by about the square of the rough gap
 STEPS_A_ROUND = 10
@@ -17,10 +16,7 @@ NEWTON_STEPS = 4
 LARGE = 500  # columns; beyond this a step is bound by memory, and a rough solve halves that with single precision
 
 
-class Polyhedron(ABC):
-    @abstractmethod
-    def rescaled(self, factors: Array) -> Self: ...
-
+class Polyhedron(ConvexSet):
     @abstractmethod
     def project(self, points: Array) -> Array:
         """The Euclidean projection of each row."""

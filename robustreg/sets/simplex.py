@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from robustreg.errors import InputError
-from robustreg.numerics import Array
+from robustreg.core.errors import InputError, keyword
+from robustreg.core.numerics import Array
 from robustreg.sets.base import bounds_over, described_bound
 from robustreg.sets.polyhedra import Polyhedron, shift_to_sum
 
@@ -29,7 +29,7 @@ class Simplex(Polyhedron):
         if not (math.isfinite(self.total) and lower.sum() - slack <= self.total <= upper.sum() + slack):
             raise InputError(
                 f"The simplex is empty: the bounds allow sums from {lower.sum():g} to {upper.sum():g}, not "
-                f"{self.total:g}. Change --sum, --lower or --upper."
+                f"{self.total:g}. Change {keyword('total')}, {keyword('lower')} or {keyword('upper')}."
             )
         return replace(self, lower=lower, upper=upper, units=np.full(len(names), self.units))
 

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from robustreg.design import Design, Origin
-from robustreg.means import block_count, trim_count, winsorised
-from robustreg.numerics import Array, dots
-from robustreg.rows import Chunk
-from robustreg.rows.chunks import lots
-from robustreg.settings import Settings
+from robustreg.core.means import block_count, trim_count, winsorised
+from robustreg.core.numerics import Array, dots
+from robustreg.core.rows import Chunk
+from robustreg.core.rows.chunks import lots
+from robustreg.core.settings import Settings
+from robustreg.design.coordinates import Origin
+from robustreg.design.survey import Design
 
 
 @dataclass(frozen=True)
@@ -25,15 +26,15 @@ class TrimmedMeans:
     settings: Settings
 
     def risks(self, points: Array) -> Array:
-        plain = self.design.mean_residuals(points)
+        plain = self.design.pseudo_residuals(points)
         return self._trimmed(dots(plain, plain), self.design.residuals(points) ** 2)
 
     def terms(self, gaps: Array, home: Array) -> tuple[Array, Array]:
         """Means of u^2 and of u (y - home), where u is the prediction of each row of `gaps`."""
         design = self.design
-        plain, values = gaps @ design.factor.T, gaps @ design.sample.X.T
+        plain, values = gaps @ design.pseudo_X.T, gaps @ design.sample.X.T
         squares = self._trimmed(dots(plain, plain), values**2)
-        return squares, self._trimmed(plain @ design.mean_residuals(home), values * design.residuals(home))
+        return squares, self._trimmed(plain @ design.pseudo_residuals(home), values * design.residuals(home))
 
     def _trimmed(self, plain: Array, values: Array) -> Array:
         design, values = self.design, values * self.design.sample.w
@@ -76,8 +77,8 @@ class BlockMeans:
 MOST_BLOCKS = 201
 
 
-def averages(design: Design, settings: Settings) -> TrimmedMeans | BlockMeans:
-    return (BlockMeans if "mom" in (settings.mean, settings.method) else TrimmedMeans)(design, settings)
+Averages = TrimmedMeans | BlockMeans
+AVERAGES: dict[str, type[Averages]] = {"trimmed": TrimmedMeans, "mom": BlockMeans}
 
 
 def _block_grams(origin: Origin, basis: Array, home: Array, count: int, seed: int, chunk: Chunk) -> tuple[Any, ...]:

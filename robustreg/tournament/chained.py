@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from robustreg.chaining import admissible_sequence, chained_multiplier, chained_product
-from robustreg.design import Design, Origin
-from robustreg.means import ESTIMATORS
-from robustreg.numerics import Array, dots, whitener
-from robustreg.oracle import DistanceOracle
-from robustreg.rows import Chunk
-from robustreg.settings import Settings
-from robustreg.tournament.averages import averages
+from robustreg.core.chaining import admissible_sequence, chained_multiplier, chained_product
+from robustreg.core.means import ESTIMATORS
+from robustreg.core.numerics import Array, dots, whitener
+from robustreg.core.rows import Chunk
+from robustreg.core.settings import Settings
+from robustreg.design.coordinates import Origin
+from robustreg.design.oracle import DistanceOracle
+from robustreg.tournament.averages import Averages
 
 CLASS_SIZE = 256  # 2^(2^3): the last level of the admissible sequence that is stored
 CELL = 0.15  # the side of a crude cell, in units of sigma: small enough for a risk within a factor of 2
@@ -28,15 +28,15 @@ class _Coordinates:
         self.forward, self.back = metric @ basis, basis.T
 
 
-def crude_by_cells(first: Design, oracle: DistanceOracle, settings: Settings, sigma: float, points: Array) -> Array:
+def crude_by_cells(means: Averages, oracle: DistanceOracle, sigma: float, points: Array) -> Array:
     """Psi_C(f) = psi((u - Y)^2), where u is the member of f's cell that is nearest its middle."""
-    scaled = (points - points[0]) @ _Coordinates(oracle, first.origin).forward / (CELL * sigma / oracle.eta)
+    scaled = (points - points[0]) @ _Coordinates(oracle, means.design.origin).forward / (CELL * sigma / oracle.eta)
     cells = np.round(scaled)
     order = np.argsort(dots(scaled - cells, scaled - cells))
     labels = np.ravel_multi_index(tuple((cells - cells.min(0)).astype(int).T), np.ptp(cells, axis=0).astype(int) + 1)
     known, centres = np.unique(labels[order], return_index=True)
     batches = np.array_split(points[order[centres]], math.ceil(len(known) / CELLS_AT_ONCE))
-    return np.concatenate([averages(first, settings).risks(batch) for batch in batches])[np.searchsorted(known, labels)]
+    return np.concatenate([means.risks(batch) for batch in batches])[np.searchsorted(known, labels)]
 
 
 class ChainedOracle:

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robustreg.numerics import Array
-from robustreg.oracle import DistanceOracle
-from robustreg.tournament.averages import BlockMeans, TrimmedMeans
+from robustreg.core.numerics import Array
+from robustreg.design.oracle import DistanceOracle
+from robustreg.tournament.averages import Averages, BlockMeans
 
 
 @dataclass(frozen=True)
 class DirectOracle:
     """risk(f) - risk(h) = E u^2 - 2 E u (y - h), with u = f - h. E u^2 is kept within eta^2 of d(f, h)^2."""
 
-    means: TrimmedMeans | BlockMeans
+    means: Averages
     oracle: DistanceOracle
     eta: float
 

@@ -7,10 +7,10 @@ from typing import Protocol
 
 import numpy as np
 
-from robustreg.means import confidence
-from robustreg.nets.net import Net
-from robustreg.numerics import Array
-from robustreg.progress import tracked
+from robustreg.core.means import confidence
+from robustreg.core.numerics import Array
+from robustreg.core.progress import tracked
+from robustreg.tournament.net import Net
 
 RESOLUTION = 2.0  # r over the statistical error; at half this, in-sample luck lets least squares veto better fits
 SURVIVAL = 4.0  # a survivor's crude risk is at most this times sigma_*^2

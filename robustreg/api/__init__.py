@@ -1,0 +1,1 @@
+"""What programs call: `fit`, its result, the saved model and the scikit-learn estimator."""

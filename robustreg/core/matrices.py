@@ -1,0 +1,90 @@
+"""A symmetric matrix over the features, with or without labels."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robustreg.core.errors import InputError, keyword
+from robustreg.core.numerics import Array, deviations
+from robustreg.core.text import listing
+
+ROUNDED = 1e-3  # a correlation may be off by this much from being stored with few digits
+
+
+class Numbered(list[str]):
+    """x1, x2 and so on, for columns that came with no names. Labels are not matched to them."""
+
+    @classmethod
+    def upto(cls, count: int) -> "Numbered":
+        return cls(f"x{j + 1}" for j in range(count))
+
+
+@dataclass(frozen=True)
+class Matrix:
+    values: Array
+    labels: list[str] | None = None
+
+    @classmethod
+    def of(cls, matrix: Any) -> "Matrix":
+        """From an array, or from a frame, whose column names are labels."""
+        if isinstance(matrix, Matrix):
+            return matrix
+        names = list(getattr(matrix, "columns", []))
+        if names and sorted(map(str, getattr(matrix, "index", []))) == sorted(map(str, names)):
+            matrix = matrix.loc[names]
+        try:
+            values = np.asarray(matrix, dtype=float)
+        except (TypeError, ValueError) as error:
+            raise InputError("The covariance must be a square table of numbers.") from error
+        return cls(values, names if names and all(isinstance(name, str) for name in names) else None)
+
+    def over(self, names: Sequence[str], name: str = "cov") -> Array:
+        """Checked, and in the order of `names`."""
+        if self.labels is None or isinstance(names, Numbered) or self.values.shape != (len(self.labels),) * 2:
+            return _checked(self.values, len(names), name)
+        places = {label: k for k, label in enumerate(self.labels)}
+        if lacking := [each for each in names if each not in places]:
+            raise InputError(
+                f"{keyword(name)} has no entry for {listing(lacking)}; its labels are {listing(self.labels)}. Build "
+                f"it from rows that have every feature and level, or leave that column out with {keyword('drop')}."
+            )
+        order = [places[each] for each in names]
+        return _checked(self.values[np.ix_(order, order)], len(names), name)
+
+
+def _checked(values: ArrayLike, size: int, name: str) -> Array:
+    """`values` as a symmetric positive semi-definite matrix, allowing for rounding."""
+    matrix = np.atleast_2d(np.asarray(values, dtype=float))
+    if matrix.shape != (size, size) or size == 0:
+        raise InputError(
+            f"{keyword(name)} is {' x '.join(map(str, matrix.shape))}, but there are {size} features. Give a {size} x "
+            f"{size} matrix without the target or the intercept, or label its columns."
+        )
+    if not np.isfinite(matrix).all():
+        raise InputError(f"{keyword(name)} has a missing or infinite entry. Compute it from complete rows.")
+    scales = deviations(np.abs(np.diag(matrix)))
+    units = np.outer(scales, scales)
+    unit = matrix / units
+    lopsided = np.abs(unit - unit.T)
+    if lopsided.max() > ROUNDED:
+        i, j = np.unravel_index(lopsided.argmax(), unit.shape)
+        raise InputError(
+            f"{keyword(name)} is not symmetric: entry ({i + 1}, {j + 1}) is {matrix[i, j]:g} but ({j + 1}, {i + 1}) is "
+            f"{matrix[j, i]:g}. Give the whole matrix, not a triangle or a factor."
+        )
+    unit = (unit + unit.T) / 2
+    try:
+        np.linalg.cholesky(unit + 1e-12 * np.eye(size))
+    except np.linalg.LinAlgError:
+        eigenvalues, vectors = np.linalg.eigh(unit)
+        if eigenvalues[0] < -ROUNDED * math.sqrt(size):
+            raise InputError(
+                f"{keyword(name)} is not positive semi-definite: scaled to a unit diagonal, it has the eigenvalue "
+                f"{eigenvalues[0]:.3g}. Compute all its entries from the same rows."
+            ) from None
+        unit = (vectors * np.maximum(eigenvalues, 0.0)) @ vectors.T
+    return unit * units

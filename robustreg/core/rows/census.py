@@ -1,0 +1,102 @@
+"""The first pass: which rows are usable, and a uniform sample of them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from robustreg.core.errors import InputError, Notice, keyword
+from robustreg.core.numerics import Array
+from robustreg.core.rows.chunks import Chunk, Picked, Rows, lots
+from robustreg.core.text import listing
+
+ALL_ROWS = 5_000  # up to this many rows, nothing is sampled
+SAMPLE_ROWS = 1_500
+SAMPLE_ROWS_A_COLUMN = 6
+LARGEST_VALUE = 1e100  # sums of squares must not overflow
+LISTED_ROWS = 8
+DIFFERENT_TARGET = 3.0  # standard errors between the mean targets of dropped and kept rows
+
+
+@dataclass(frozen=True)
+class Census:
+    rows: Rows  # those that are complete and have weight
+    count: int
+    sample: Chunk
+    notices: list[Notice]
+
+
+def take_census(rows: Rows, sources: Sequence[str], missing: str | None, seed: int) -> Census:
+    """`sources` names the input column behind each feature, then the target and the weights."""
+    wanted = max(SAMPLE_ROWS, SAMPLE_ROWS_A_COLUMN * rows.width)
+    count, gaps, dropped, wild, targets, picked = _count(rows, wanted, rows.size, seed)
+    _refuse_wild(wild, sources)
+    notices = _about_gaps(gaps, dropped, targets, sources, rows.size, missing) if gaps.any() else []
+    if count < rows.size / 2 or count <= ALL_ROWS < rows.size:
+        picked = _count(rows, wanted, count, seed)[-1]
+    return Census(rows if count == rows.size else rows.where(_usable), count, Chunk(*picked.arrays()), notices)
+
+
+def _count(rows: Rows, wanted: int, among: int, seed: int) -> tuple[Any, ...]:
+    return rows.fold(partial(_tally, 1.0 if among <= ALL_ROWS else wanted / among, seed), "Counting rows")
+
+
+def _usable(chunk: Chunk) -> Array:
+    return ~np.isnan(chunk.X @ np.ones(chunk.X.shape[1]) + chunk.y) & (chunk.w > 0)
+
+
+def _tally(share: float, seed: int, chunk: Chunk) -> tuple[Any, ...]:
+    gaps, lost, wild = np.zeros(chunk.X.shape[1] + 2, int), chunk[:0], np.zeros((0, 2), int)
+    with np.errstate(
+        all="ignore"
+    ):  # one product finds any gap or wild value; its uneven factors keep two from cancelling
+        mixed = chunk.X @ np.log(np.arange(chunk.X.shape[1]) + 3.0) + chunk.y + 1.01 * chunk.w
+    if not np.abs(mixed).max(initial=0) <= LARGEST_VALUE or chunk.w.min(initial=1) <= 0:
+        cells = np.column_stack([chunk.X, chunk.y, chunk.w])
+        bad = np.abs(cells) > LARGEST_VALUE
+        bad[:, -1] |= chunk.w < 0
+        wild = np.argwhere(bad)[:1]
+        wild[:, 0] = chunk.ids[wild[:, 0]]
+        empty = np.isnan(cells)
+        gaps, lost = empty.sum(0), chunk[empty.any(1) & ~bad.any(1)]
+        chunk = chunk[~(empty | bad).any(1) & (chunk.w > 0)]
+    targets = np.array([[len(y), y.sum(), np.square(y).sum()] for y in (chunk.y, lost.y[~np.isnan(lost.y)])])
+    picked = chunk if share >= 1 else chunk[np.flatnonzero(lots(chunk.ids, seed) < share)]
+    first_lost = Picked(lost.ids[:LISTED_ROWS])
+    return len(chunk), np.append(gaps, len(lost)), first_lost, Picked(wild), targets, Picked(*picked.columns())
+
+
+def _refuse_wild(wild: Picked, sources: Sequence[str]) -> None:
+    for row, column in wild.arrays()[0][:1]:
+        fault = "negative or infinite" if column == len(sources) - 1 else f"infinite or beyond {LARGEST_VALUE:g}"
+        raise InputError(f"Row {row + 1:,}, column {sources[column]}: the value is {fault}. Correct it or blank it.")
+
+
+def _about_gaps(
+    gaps: Array, dropped: Picked, targets: Array, sources: Sequence[str], size: int, missing: str | None
+) -> list[Notice]:
+    count = int(gaps[-1])
+    columns = listing(f"{name} ({n:,})" for name, n in dict(zip(sources, gaps)).items() if n)
+    where = (
+        f"{count:,} of {size:,} rows have a missing cell, in {columns}: row {listing(dropped.arrays()[0] + 1, count)}"
+    )
+    if missing == "error":
+        raise InputError(f"{where}. Fill them in, or pass {keyword('missing', 'drop')}.")
+    if missing is None and count > size / 2:
+        raise InputError(
+            f"{where}. Leave out the emptiest columns with {keyword('drop')}, or pass {keyword('missing', 'drop')}."
+        )
+    notices = [Notice("rows-dropped", f"{where}. They were dropped.")]
+    if targets[:, 0].min() >= 2:
+        n, means = targets[:, 0], targets[:, 1] / targets[:, 0]
+        variance = targets[:, 2].sum() / n.sum() - (targets[:, 1].sum() / n.sum()) ** 2
+        if variance > 0 and abs(means[1] - means[0]) > DIFFERENT_TARGET * math.sqrt(variance * (1 / n).sum()):
+            message = (
+                f"The dropped rows have a mean target of {means[1]:.4g}, against {means[0]:.4g} in the rest, "
+                f"so the fit may not hold for them. Fill in the gaps, or {keyword('drop')} the columns that have them."
+            )
+            notices.append(Notice("dropped-rows-differ", message))
+    return notices

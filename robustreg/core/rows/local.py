@@ -1,0 +1,65 @@
+"""Rows on this machine, read by a few threads."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache, partial, reduce
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+from robustreg.core.numerics import Array
+from robustreg.core.progress import tracked
+from robustreg.core.rows.chunks import Chunk, Rows, Task, chunk_rows, fold_part, merge
+
+CHUNKS_A_PART = 4
+MOST_THREADS = 8  # passes are bound by memory long before this
+NARROW = 100  # up to this many columns, threads over chunks beat threads inside each matrix product
+
+
+class LocalRows(Rows):
+    """Each of `parts` loads some of the rows. Sums are merged in order, so threads do not change the result."""
+
+    def __init__(self, parts: Sequence[Callable[[], Chunk]], size: int, width: int) -> None:
+        self.parts, self.size, self.width = parts, size, width
+
+    def fold(self, task: Task, label: str) -> tuple[Any, ...]:
+        def run(load: Callable[[], Chunk]) -> tuple[Any, ...]:
+            return fold_part(task, load())
+
+        if len(self.parts) == 1 or self.width > NARROW:
+            return reduce(merge, tracked(map(run, self.parts), label, len(self.parts)))
+        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
+        try:
+            return reduce(merge, tracked(pool.map(run, self.parts), label, len(self.parts)))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def part_rows(width: int) -> int:
+    return CHUNKS_A_PART * chunk_rows(width)
+
+
+def in_memory(X: Array, y: Array, w: Array | None = None, clusters: Array | None = None) -> LocalRows:
+    step = part_rows(X.shape[1])
+    parts = [partial(_part, X, y, w, clusters, slice(start, start + step)) for start in range(0, max(len(y), 1), step)]
+    return LocalRows(parts, *X.shape)
+
+
+@contextmanager
+def threads_for(width: int) -> Iterator[None]:
+    """Keeps the linear algebra of a narrow table on one thread, since its passes bring their own."""
+    with _controller().limit(limits=1 if width <= NARROW else None, user_api="blas"):
+        yield
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _part(X: Array, y: Array, w: Array | None, clusters: Array | None, rows: slice) -> Chunk:
+    return Chunk.of(
+        X[rows], y[rows], None if w is None else w[rows], None if clusters is None else clusters[rows], rows.start
+    )

@@ -1,0 +1,65 @@
+"""The options of a fit, checked once."""
+
+import math
+from dataclasses import dataclass
+
+from robustreg.core.errors import InputError, keyword, require_choice, require_positive
+from robustreg.core.means import ESTIMATORS, confidence
+
+PARTS = ("huber", "score", "weighted anchor", "weighted score", "ridge", "floor", "sparse", "tournament")
+MOST_CONTAMINATION = 0.25
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The keywords of `robustreg.fit`, which mirror the options of the command."""
+
+    method: str = "adaptive"
+    net: str | None = None
+    intercept: bool = True
+    standardize: bool | None = None
+    eta: float | None = None
+    contamination: float | str = "auto"
+    mean: str = "trimmed"
+    r: float | None = None
+    missing: str | None = None
+    shrink: bool = True
+    delta: float = 0.05
+    kappa: float = 1.0
+    seed: int = 0
+    without: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        require_choice("mean", self.mean, tuple(ESTIMATORS))
+        require_choice("missing", self.missing or "drop", ("drop", "error"))
+        for part in self.without:
+            require_choice("without", part, PARTS)
+        confidence(self.delta)
+        require_positive("kappa", self.kappa)
+        require_positive("r", self.r)
+        if self.eta is not None and not 1 <= self.eta < math.inf:
+            raise InputError(
+                f"{keyword('eta')} is {self.eta}. Give 1 for an exact covariance, or more for a crude one."
+            )
+        if not 0 <= self.seed < 2**63:
+            raise InputError(f"{keyword('seed')} is {self.seed}. Give a whole number, 0 or more.")
+        if not 0 <= self.fraction <= MOST_CONTAMINATION:
+            raise InputError(
+                f"{keyword('contamination')} is {self.contamination}. Give auto, or a fraction from 0 to "
+                f"{MOST_CONTAMINATION}."
+            )
+
+    @property
+    def fraction(self) -> float:
+        """The share of rows that the user declared arbitrary."""
+        try:
+            return 0.0 if self.contamination == "auto" else float(self.contamination)
+        except ValueError:
+            return math.nan
+
+    @property
+    def keeps_every_row(self) -> bool:
+        return self.contamination != "auto" and not self.fraction
+
+    def uses(self, part: str) -> bool:
+        return part not in self.without and (self.shrink or part not in ("ridge", "floor"))

@@ -1,0 +1,69 @@
+"""Where fits are measured from, and along which axes.
+
+A *point* is (level, t): it predicts y_centre + level + <x - centre, t>. Every later stage works on points, so that
+huge offsets cancel once, here.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robustreg.core.numerics import Array, dots
+from robustreg.core.rows import Chunk
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where points are measured from."""
+
+    centre: Array
+    y_centre: float
+    intercept: bool
+    mean_weight: float = 1.0
+
+    def shift(self, chunk: Chunk) -> Chunk:
+        """The chunk with features (1, x - centre), and weights that average 1. With no intercept, the 1 is 0."""
+        X = np.empty((len(chunk), len(self.centre) + 1))
+        X[:, 0] = self.intercept
+        np.subtract(chunk.X, self.centre, out=X[:, 1:])
+        return Chunk(X, chunk.y - self.y_centre, chunk.w / self.mean_weight, chunk.ids, chunk.clusters)
+
+    def predictions(self, points: Array, X: Array) -> Array:
+        """A row for each point, from unshifted features. Passes use this and `sums`, which copy no chunk."""
+        values = points[:, 1:] @ X.T
+        values += (points[:, 0] * self.intercept - points[:, 1:] @ self.centre)[:, None]
+        return values
+
+    def sums(self, values: Array, X: Array) -> Array:
+        """Each row of `values` times the shifted features, summed over the unshifted rows X."""
+        totals = values.sum(1, keepdims=True)
+        return np.hstack([totals * self.intercept, values @ X - totals * self.centre])
+
+    def leverage(self, axes: "Axes", X: Array) -> Array:
+        """The squared length on the axes of each unshifted row."""
+        Z = self.predictions(axes.basis.T, X).T
+        return dots(Z, Z)
+
+    def adopt(self, points: Array, other: "Origin") -> Array:
+        """Points measured from `other`, measured from here."""
+        moved = points.copy()
+        moved[..., 0] += other.y_centre - self.y_centre + points[..., 1:] @ (self.centre - other.centre)
+        return moved
+
+    def intercept_of(self, point: Array) -> float:
+        return float(self.y_centre + point[0] - self.centre @ point[1:]) if self.intercept else 0.0
+
+
+@dataclass(frozen=True)
+class Axes:
+    """Coordinates in which the rows' second moment is the identity. With an intercept, the first is the level."""
+
+    basis: Array  # point = basis @ coordinates
+    eigenvalues: Array  # of the columns' correlation matrix, one for each slope
+    least_squares: Array  # in these coordinates
+    unidentified: Array  # marks the columns that others determine
+    residual_sd: float = 0.0  # the root mean square residual of least squares
+
+    @property
+    def slopes(self) -> slice:
+        return slice(len(self.least_squares) - len(self.eigenvalues), None)

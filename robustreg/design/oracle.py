@@ -1,0 +1,121 @@
+"""The distance oracle d(u, v)^2 = <A (u - v), u - v> (Example 1.18), and how far A can be trusted."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robustreg.core.errors import InputError, keyword
+from robustreg.core.means import clipping_level, confidence
+from robustreg.core.numerics import TINY, Array, deviations, dots, gram
+from robustreg.design.coordinates import Axes
+from robustreg.design.survey import Design
+
+CONTRADICTION = 100.0  # no sampling accident changes a light-tailed column's variance by this factor
+LIGHT_KURTOSIS = 10.0
+STARVED_SHARE = 0.25  # this share of directions may lack rare events before A counts as too large
+LARGEST_ETA = 1e3
+EXAMINED = 20  # directions in which the rows most exceed A
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The rows against A, along the axes that make both diagonal."""
+
+    directions: Array  # columns, in the design's whitened slopes
+    ratios: Array  # the rows' variance over A's, ascending
+    noise: float  # the sum of (ratio - 1)^2 that sampling alone would give
+
+
+@dataclass(frozen=True)
+class DistanceOracle:
+    matrix: Array
+    eta: float
+    source: str  # "given" or "estimated"
+    eta_source: str  # "given" or "measured"
+    comparison: Comparison | None = None
+
+    def uncompared(self) -> "DistanceOracle":
+        """The same distances, for a fit that lets A change nothing else."""
+        return replace(self, comparison=None)
+
+    def distances(self, gaps: Array) -> Array:
+        """The length of each row of `gaps`, a difference of two points."""
+        return np.sqrt(gaps[:, 0] ** 2 + np.maximum(dots(gaps[:, 1:] @ self.matrix, gaps[:, 1:]), 0.0))
+
+
+def make_oracle(design: Design, cov: Array | None, eta: float | None, names: Sequence[str]) -> DistanceOracle:
+    eta_source = "given" if eta else "measured"
+    if cov is None:
+        return DistanceOracle(_estimate(design), eta or 1.0, "estimated", eta_source)
+    if not design.origin.intercept:
+        cov = cov + np.outer(design.mean, design.mean)
+    ratios = design.variances / np.maximum(np.diag(cov), 1e-30 * design.variances + TINY)
+    if eta is None:
+        _refuse_contradiction(design, cov, ratios, names)
+    if design.axes is None or not len(design.axes.eigenvalues):
+        varying, n = design.variances > 0, design.effective_n
+        kurtosis = _kurtosis(design, design.sample.X[:, 1:] / deviations(design.variances))
+        spread = math.log(2 * design.d) * float(np.median(kurtosis)) / (2 * n)
+        return DistanceOracle(
+            cov, eta or _unexplained(ratios[varying], kurtosis[varying], spread, n), "given", eta_source
+        )
+    comparison, measured = _compare(design, design.axes, cov)
+    return DistanceOracle(cov, eta or measured, "given", eta_source, comparison)
+
+
+def _estimate(design: Design) -> Array:
+    """The rows' covariance with the few most distant rows pulled in; in a wide table, shrunk to its diagonal."""
+    X = design.sample.X[:, 1:]
+    sizes = design.sample.w * design.leverage
+    level = clipping_level(sizes, design.counts, min(confidence(0.05), design.n / 10))
+    far = sizes > level
+    matrix = design.covariance()
+    if far.any():
+        matrix -= gram(X[far], design.sample.w[far] / design.n * (1 - level / sizes[far]))
+    if design.axes is None:
+        diagonal = np.diag(matrix).copy()
+        matrix *= design.n / (design.n + design.d)
+        np.fill_diagonal(matrix, diagonal)
+    return matrix
+
+
+def _kurtosis(design: Design, standardised: Array) -> Array:
+    return design.mass @ np.square(np.square(standardised))
+
+
+def _refuse_contradiction(design: Design, cov: Array, ratios: Array, names: Sequence[str]) -> None:
+    suspects = np.flatnonzero((design.variances > 0) & ((ratios > CONTRADICTION) | (ratios < 1 / CONTRADICTION)))
+    kurtosis = _kurtosis(design, design.sample.X[:, 1 + suspects] / np.sqrt(design.variances[suspects]))
+    for j in suspects[kurtosis < min(LIGHT_KURTOSIS, design.effective_n / 2)][:1]:
+        raise InputError(
+            f"{keyword('cov')} contradicts the rows: it gives column {names[j]} a variance of {cov[j, j]:.4g}, but "
+            f"the rows show {design.variances[j]:.4g}. Check its units and order, and that it is not a correlation "
+            f"matrix; or pass {keyword('eta')} to use it anyway."
+        )
+
+
+def _compare(design: Design, axes: Axes, cov: Array) -> tuple[Comparison, float]:
+    basis = axes.basis[1:, axes.slopes]
+    stated, directions = np.linalg.eigh(basis.T @ cov @ basis)
+    ratios, directions = 1 / np.maximum(stated[::-1], LARGEST_ETA**-2), directions[:, ::-1]
+    noise = float(design.mass @ (design.leverage - design.origin.intercept) ** 2) / design.effective_n
+    kurtosis = np.full(len(ratios), np.inf)
+    kurtosis[-EXAMINED:] = _kurtosis(design, design.whitened[:, axes.slopes] @ directions[:, -EXAMINED:])
+    eta = _unexplained(ratios, kurtosis, noise / len(ratios), design.effective_n)
+    return Comparison(directions, ratios, noise), eta
+
+
+def _unexplained(ratios: Array, kurtosis: Array, spread: float, n: float) -> float:
+    """The least eta that explains the ratios, once sampling has explained all it can.
+
+    Sampling spreads them over (1 +- sqrt(spread))^2. One may be high because a few rows carry it, and a few may be
+    low because their rare events have not been seen.
+    """
+    if not len(ratios):
+        return 1.0
+    width = min(1.25 * math.sqrt(spread), 0.9)
+    too_small = np.max(ratios * (1 - 2 * np.sqrt(kurtosis / n))) / (1 + width) ** 2
+    too_large = (1 - width) ** 2 / np.sort(ratios)[int(STARVED_SHARE * len(ratios))]
+    return min(math.sqrt(max(1.0, too_small, too_large)), LARGEST_ETA)

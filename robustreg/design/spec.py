@@ -1,0 +1,136 @@
+"""The model specification: how a table's columns become features. Every way in, fitting or predicting, uses it."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+
+from robustreg.core.errors import InputError, keyword
+from robustreg.core.matrices import Numbered
+from robustreg.core.numerics import Array
+from robustreg.core.rows.local import part_rows
+from robustreg.core.spelling import level_key
+
+MOST_FEATURES = 5_000
+MOST_LEVELS = 1_000
+
+Term = tuple[int, ...]  # the positions of the columns that it multiplies
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of the table: numbers, or levels that become indicators."""
+
+    name: str
+    levels: tuple[str, ...] | None = None  # None for a number
+    reference: str | None = None  # the level with no indicator
+
+    @property
+    def labels(self) -> list[str]:
+        if self.levels is None:
+            return [self.name]
+        return [f"{self.name}[{level}]" for level in self.levels if level != self.reference]
+
+    def positions(self, spellings: Sequence[str]) -> Array:
+        """The position among the levels of each spelling, or -1 for none; and a last -1 for a blank."""
+        places = {level_key(level): k for k, level in enumerate(self.levels or ())}
+        return np.array([*(places.get(level_key(spelling), -1) for spelling in spellings), -1])
+
+    def block(self, values: Array, positions: Array | None) -> Array:
+        """A feature for each label. A blank or an unknown level gives NaN."""
+        if self.levels is None or positions is None:
+            return values[:, None]
+        level = positions[np.nan_to_num(values, nan=-1).astype(int), None]
+        kept = np.flatnonzero([each != self.reference for each in self.levels])
+        return np.where(level < 0, np.nan, level == kept)
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """Its input is *coded*: a number stands for itself, and a level for its place in a list of spellings.
+
+    Each batch of a table has its own lists, so that batches can be read apart.
+    """
+
+    columns: tuple[Column, ...]
+    terms: tuple[Term, ...]
+    target: str = "y"
+    named: bool = True  # if not, a frame's columns and a matrix's labels are taken in order
+
+    @classmethod
+    def additive(cls, columns: Sequence[Column], target: str = "y", named: bool = True) -> "ModelSpec":
+        """A term for each column."""
+        return cls(tuple(columns), tuple((j,) for j in range(len(columns))), target, named)
+
+    @classmethod
+    def of_numbers(cls, names: Sequence[str], target: str = "y") -> "ModelSpec":
+        return cls.additive([Column(name) for name in names], target, not isinstance(names, Numbered))
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Of the features."""
+        names = [":".join(labels) for term in self.terms for labels in self._labels(term)]
+        return names if self.named else Numbered(names)
+
+    @property
+    def sources(self) -> list[str]:
+        """The columns behind each feature."""
+        return [":".join(self.columns[j].name for j in term) for term in self.terms for _ in self._labels(term)]
+
+    @property
+    def references(self) -> dict[str, str | None]:
+        return {column.name: column.reference for column in self.columns if column.levels}
+
+    def positions(self, spellings: Mapping[int, Sequence[str]]) -> dict[int, Array]:
+        """For each column of levels, where one batch's spellings stand among them."""
+        return {j: each.positions(spellings[j]) for j, each in enumerate(self.columns) if each.levels is not None}
+
+    def features(self, values: Array, positions: Mapping[int, Array]) -> Array:
+        """From coded rows. Where the columns are the features already, nothing is copied."""
+        if not positions and self._additive:
+            return values[:, : len(self.columns)]
+        blocks = [column.block(values[:, j], positions.get(j)) for j, column in enumerate(self.columns)]
+        return np.hstack([reduce(_products, [blocks[j] for j in term]) for term in self.terms])
+
+    def feature_blocks(self, values: Array, positions: Mapping[int, Array]) -> Iterator[Array]:
+        """The features, a few rows at a time, since indicators can take far more room than their codes."""
+        step = part_rows(len(self.names))
+        return (self.features(values[start : start + step], positions) for start in range(0, max(len(values), 1), step))
+
+    @cached_property
+    def _additive(self) -> bool:
+        return self.terms == tuple((j,) for j in range(len(self.columns)))
+
+    def _labels(self, term: Term) -> Iterator[tuple[str, ...]]:
+        return itertools.product(*(self.columns[j].labels for j in term))
+
+
+def _products(left: Array, right: Array) -> Array:
+    """Each column of `left` times each of `right`."""
+    return (left[:, :, None] * right[:, None, :]).reshape(len(left), left.shape[1] * right.shape[1])
+
+
+def levels_in(labels: Sequence[str]) -> dict[str, list[str]]:
+    """The levels that labels of the form NAME[LEVEL] give each name. A name may itself hold brackets."""
+    found: dict[str, list[str]] = {}
+    for label in labels:
+        for opening in re.finditer(r"\[", label) if label.endswith("]") else ():
+            found.setdefault(label[: opening.start()], []).append(label[opening.end() : -1])
+    return found
+
+
+def check_width(names: Sequence[str]) -> None:
+    if not names:
+        raise InputError("There are no features. Give a column besides the target that is not all one level.")
+    if len(names) > MOST_FEATURES:
+        raise InputError(
+            f"There are {len(names):,} features, counting indicators, and the limit is {MOST_FEATURES:,}. Choose fewer "
+            f"with {keyword('features')} or {keyword('drop')}."
+        )
+    if len(set(names)) < len(names):
+        twice = Counter(names).most_common(1)[0][0]
+        raise InputError(f"Two features are named {twice}. Rename one of the columns.")

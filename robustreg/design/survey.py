@@ -1,0 +1,181 @@
+"""What two passes learn about the rows: exact second moments, and a sample that holds every influential row."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from robustreg.core.numerics import ROUNDING, TINY, Array, deviations, dots, gram, spectrum
+from robustreg.core.rows import Chunk, Picked, Rows
+from robustreg.core.rows.census import ALL_ROWS
+from robustreg.core.rows.chunks import gather, lots
+from robustreg.design.coordinates import Axes, Origin
+
+SAMPLE_ROWS = 3_000
+SAMPLE_ROWS_A_COLUMN = 30  # the sample's curvature is then within about 20% of the truth
+
+
+@dataclass(frozen=True)
+class Design:
+    rows: Rows
+    origin: Origin
+    n: int
+    effective_n: float  # (sum w)^2 / sum w^2
+    mean: Array
+    sample: Chunk  # shifted to the origin
+    counts: Array  # how many rows each row of the sample stands for
+    pseudo_X: Array  # a few rows over which any product of residuals or predictions sums to its mean over all rows
+    pseudo_y: Array
+    axes: Axes | None  # None where there are too few rows to whiten
+
+    @property
+    def d(self) -> int:
+        return len(self.mean)
+
+    @property
+    def tall_axes(self) -> Axes:
+        """For the steps that only a table with enough rows reaches."""
+        assert self.axes is not None
+        return self.axes
+
+    @property
+    def complete(self) -> bool:
+        return len(self.sample) == self.n
+
+    @cached_property
+    def mass(self) -> Array:
+        """Weights that turn a sum over the sample into a mean over the rows."""
+        return self.sample.w * self.counts / self.n
+
+    @cached_property
+    def whitened(self) -> Array:
+        """The sample's features on the axes. In a wide table they are only standardised."""
+        return self.whiten(self.sample.X)
+
+    @cached_property
+    def leverage(self) -> Array:
+        return dots(self.whitened, self.whitened)
+
+    def whiten(self, shifted: Array) -> Array:
+        return shifted @ self.axes.basis if self.axes else shifted / np.append(1.0, deviations(self.variances))
+
+    @cached_property
+    def variances(self) -> Array:
+        return np.einsum("ij,ij->j", self.pseudo_X, self.pseudo_X)[1:]
+
+    @cached_property
+    def target_sd(self) -> float:
+        """The root mean square of the target, about the origin."""
+        return float(np.linalg.norm(self.pseudo_y))
+
+    @cached_property
+    def rounding(self) -> float:
+        """Residuals of this size are rounding error."""
+        return ROUNDING * math.hypot(self.origin.y_centre, self.target_sd) + 1e-150
+
+    @cached_property
+    def informative(self) -> float:
+        """The number of rows outside the largest tie of the target. Clipping must leave most of them alone."""
+        order = np.argsort(self.sample.y)
+        starts = np.flatnonzero(np.diff(self.sample.y[order], prepend=np.nan) != 0)
+        ties = np.add.reduceat(self.counts[order], starts)
+        return float(self.n * (1 - ties.max() / ties.sum())) + 1
+
+    def covariance(self) -> Array:
+        """Of the features, about the origin."""
+        return self.pseudo_X[:, 1:].T @ self.pseudo_X[:, 1:]
+
+    def residuals(self, points: Array) -> Array:
+        return self.sample.y - points @ self.sample.X.T
+
+    def pseudo_residuals(self, points: Array) -> Array:
+        """The residuals on the pseudo-rows."""
+        return self.pseudo_y - points @ self.pseudo_X.T
+
+
+@dataclass(frozen=True)
+class Moments:
+    origin: Origin
+    n: int
+    effective_n: float
+    mean: Array
+    products: Array  # mean products of the features and, last, the target, about the origin
+
+
+def second_moments(rows: Rows, uniform: Chunk, intercept: bool) -> Moments:
+    """One pass, about the medians of `uniform`, a sample of the rows, so that no digits go on a column's offset."""
+    near = _near_origin(uniform, intercept)
+    n, squared_weights, sums = rows.fold(partial(_moments, near), "Summing products")
+    weight, means = sums[0, 0], sums[0, 1:] / sums[0, 0]
+    shift = means * intercept
+    origin = Origin(near.centre + shift[:-1], near.y_centre + shift[-1], intercept, weight / n)
+    products = sums[1:, 1:] / weight - np.outer(shift, shift)
+    return Moments(origin, n, weight**2 / squared_weights, near.centre + means[:-1], products)
+
+
+def survey(rows: Rows, uniform: Chunk, intercept: bool, seed: int) -> Design:
+    """The design of a table with more rows than columns."""
+    first = second_moments(rows, uniform, intercept)
+    origin, n, moments = first.origin, first.n, first.products
+    axes, factor = _whiten(moments[:-1, :-1], moments[:-1, -1], intercept)
+    rough_risk = max(moments[-1, -1] - axes.least_squares @ axes.least_squares, ROUNDING * moments[-1, -1], TINY)
+    wanted = max(SAMPLE_ROWS, SAMPLE_ROWS_A_COLUMN * rows.width)
+    share = math.inf if n <= max(ALL_ROWS, 1.5 * wanted) else wanted / n
+    pull, risk, picked = rows.fold(partial(_pick, origin, axes, rough_risk, share, seed), "Sampling rows")
+    step = pull / n  # one round of refinement recovers the digits that squaring the columns lost
+    residual_sd = math.sqrt(max(risk / n - step @ step, 0.0))
+    axes = replace(axes, least_squares=axes.least_squares + step, residual_sd=residual_sd)
+    *sample, counts = picked.arrays()
+    factor = np.vstack([factor, np.zeros(rows.width + 1)])
+    pseudo_y = np.append(axes.least_squares, residual_sd)
+    return Design(rows, origin, n, first.effective_n, first.mean, Chunk(*sample), counts, factor, pseudo_y, axes)
+
+
+def survey_wide(rows: Rows, intercept: bool) -> Design:
+    """The design of a table with about as many columns as rows, or more. The rows are their own summary."""
+    chunk = gather(rows)
+    n, mass = len(chunk), chunk.w / chunk.w.sum()
+    mean = chunk.X[0] + mass @ (chunk.X - chunk.X[0])  # exact for a constant column
+    origin = Origin(mean * intercept, float(mass @ chunk.y) * intercept, intercept, float(chunk.w.mean()))
+    sample, roots = origin.shift(chunk), np.sqrt(mass)
+    factor = sample.X * roots[:, None]
+    return Design(rows, origin, n, 1 / (mass @ mass), mean, sample, np.ones(n), factor, sample.y * roots, None)
+
+
+def _near_origin(uniform: Chunk, intercept: bool) -> Origin:
+    middle = len(uniform) // 2
+    centre, y_centre = np.partition(uniform.X, middle, axis=0)[middle], np.partition(uniform.y, middle)[middle]
+    return Origin(centre * intercept, y_centre * intercept, intercept)
+
+
+def _moments(near: Origin, chunk: Chunk) -> tuple[Any, ...]:
+    table = np.empty((chunk.X.shape[1] + 2, len(chunk)))
+    table[0], table[-1] = 1.0, chunk.y - near.y_centre
+    np.subtract(chunk.X.T, near.centre[:, None], out=table[1:-1])
+    return len(chunk), chunk.w @ chunk.w, gram(table.T, chunk.w)
+
+
+def _whiten(covariance: Array, cross: Array, intercept: bool) -> tuple[Axes, Array]:
+    scales, values, vectors = spectrum(covariance)
+    first = int(intercept)
+    basis, factor = np.zeros((2, len(scales) + 1, first + len(values)))
+    basis[0, :first] = factor[0, :first] = 1.0
+    basis[1:, first:] = vectors / np.sqrt(values) / scales[:, None]
+    factor[1:, first:] = vectors * np.sqrt(values) * scales[:, None]
+    return Axes(basis, values, cross @ basis[1:], dots(vectors, vectors) < 1 - 1e-6), factor.T
+
+
+def _pick(origin: Origin, axes: Axes, risk: float, share: float, seed: int, chunk: Chunk) -> tuple[Any, ...]:
+    """Takes each row with a chance that grows with its leverage and its pull, so extreme rows are always taken."""
+    w = chunk.w / origin.mean_weight
+    residuals = chunk.y - origin.y_centre - origin.predictions((axes.basis @ axes.least_squares)[None], chunk.X)[0]
+    pulls, chance = w * residuals, np.ones(len(chunk))
+    sums = origin.sums(pulls[None], chunk.X)[0] @ axes.basis, pulls @ residuals
+    if share < math.inf:
+        leverage = origin.leverage(axes, chunk.X) / max(len(axes.least_squares), 1)
+        chance = np.minimum(share / 3 * (1 + leverage * (w + pulls**2 / risk)), 1.0)
+        taken = np.flatnonzero(lots(chunk.ids, seed + 1) < chance)
+        chunk, chance = chunk[taken], chance[taken]
+    return *sums, Picked(*origin.shift(chunk).columns(), 1 / chance)

@@ -1,0 +1,70 @@
+"""The rows as estimators see them: whitened, and measured from least squares."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from robustreg.core.numerics import Array, dots
+from robustreg.core.rows import Chunk
+from robustreg.design.coordinates import Axes, Origin
+from robustreg.design.survey import Design
+
+
+@dataclass(frozen=True)
+class Whitened:
+    Z: Array  # features whose second moment over all rows is the identity
+    y: Array  # residuals of least squares
+    w: Array
+    counts: Array  # how many rows each one stands for
+    n: int
+    back: Array | None = None  # maps these rows' coefficients to the design's axes, if they differ
+
+    @classmethod
+    def of_sample(cls, design: Design, axes: Axes) -> "Whitened":
+        Z, sample = design.whitened, design.sample
+        return cls(Z, sample.y - Z @ axes.least_squares, sample.w, design.counts, design.n)
+
+    @classmethod
+    def of_chunk(cls, chunk: Chunk, origin: Origin, axes: Axes, n: int) -> "Whitened":
+        shifted = origin.shift(chunk)
+        Z = shifted.X @ axes.basis
+        return cls(Z, shifted.y - Z @ axes.least_squares, shifted.w, np.ones(len(chunk)), n)
+
+    def residuals(self, coef: Array) -> Array:
+        """Of the fit that is `coef` from least squares."""
+        return self.y - self.Z @ coef
+
+    def to_axes(self, coef: Array) -> Array:
+        """Coefficients of these rows, on the design's axes."""
+        return coef if self.back is None else coef @ self.back.T
+
+    @cached_property
+    def mass(self) -> Array:
+        """Weights for means."""
+        return self.w * (self.counts / self.n)
+
+    @cached_property
+    def variance_weights(self) -> Array:
+        """The variance of a mean is the sum of squares under these weights."""
+        return self.mass * self.w / self.n
+
+    @cached_property
+    def leverage(self) -> Array:
+        """Squared length of each row, which averages the number of columns."""
+        return dots(self.Z, self.Z)
+
+    @cached_property
+    def hat(self) -> Array:
+        """The share of its own fitted value that each row decides, capped where it is nearly all."""
+        return np.minimum(self.w * self.leverage / self.n, 0.8)
+
+    @cached_property
+    def pull(self) -> Array:
+        """How far a unit residual in each row moves the fit, against a typical row."""
+        return self.w * np.sqrt(self.leverage / max(self.Z.shape[1], 1)) + 1e-150
+
+    @cached_property
+    def reach(self) -> Array:
+        """The direction in which each row moves the fit, on the design's axes."""
+        return self.to_axes(self.Z)

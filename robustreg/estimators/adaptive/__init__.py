@@ -1,0 +1,1 @@
+"""The default for a table with enough rows: pilot fits, their blend, and shrinkage."""

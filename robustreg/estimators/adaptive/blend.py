@@ -1,0 +1,154 @@
+"""The point of the pilots' hull with the least estimated risk.
+
+Since the anchor a is nearly unbiased, |b - a|^2 - 2 cov(a, a - b) estimates the risk of b up to a constant (Stein).
+The multiple 2 is raised where the robust pilots agree with each other, which they do only if their assumptions hold.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from robustreg.core.means import clipping_level
+from robustreg.core.numerics import TINY, Array, dots, gram, nonnegative_minimum
+from robustreg.core.settings import Settings
+from robustreg.design.survey import Design
+from robustreg.design.whitened import Whitened
+from robustreg.estimators.adaptive.pilots import Pilot, PilotFits, clip_budget
+
+LEVEL_BUDGET = 3.0  # rows clipped in the one-dimensional mean that gives the level
+MOST_TIED = 0.2  # a larger tie in the target cannot come from noise that is independent of the features
+MANY_COLUMNS = 100  # beyond this, a full covariance costs much and changes little
+ALONG_THE_FIT = 7.0  # a squared t-statistic
+AGREEING = 2.0  # standard deviations of a squared gap within which two pilots agree
+LENIENT, STRICT = 3.0, -0.4  # deviations added to Stein's multiple, with and without agreement
+SYMMETRIC, CENTRED = 3.0, 4.0  # squared t-statistics past which the efficient centre fades out
+
+
+@dataclass(frozen=True)
+class Blend:
+    """Vectors are offsets from least squares, on the design's axes."""
+
+    coef: Array
+    anchor: Array
+    shares: dict[str, float]  # of each pilot, in the slopes
+    agreement: float  # 1 where the robust pilots agree, falling to 0
+    symmetry: float  # the weight of the efficient centre, in the level
+    centre_pilot: str | None  # whose centre that is
+    vcov: Array  # of the slopes, roughly
+    anchor_variance: float  # summed over the slopes
+    anchor_covariance: float  # with the blend, summed likewise
+
+
+def blend_pilots(fits: PilotFits, design: Design, settings: Settings) -> Blend:
+    slopes, offsets, plain = fits.axes.slopes, fits.offsets, fits.plain
+    scores = {name: _influence(pilot, fits.rows_of(name)) for name, pilot in fits.pilots.items()}
+    overlap, weighted_overlap = (_overlap(plain, rows, slopes) for rows in (plain, fits.weighted))
+    with_anchor = {
+        name: float((weighted_overlap if pilot.weighted else overlap) @ (scores["anchor"] * scores[name]))
+        for name, pilot in fits.pilots.items()
+    }
+    agreement, symmetry = _agreement(fits, design, scores, overlap)
+    deviations = LENIENT * agreement + STRICT * (1 - agreement)
+    multiple = 1 + deviations * relative_sd(overlap * scores["anchor"] ** 2, len(fits.axes.eigenvalues))
+    allowed = [name for name in fits.pilots if settings.uses(name)]
+    gaps = np.array([(offsets["anchor"] - offsets[name])[slopes] for name in allowed])
+    gains = multiple * np.array([with_anchor["anchor"] - with_anchor[name] for name in allowed])
+    shares = dict.fromkeys(fits.pilots, 0.0) | dict(zip(allowed, least_risk(gaps, gains).tolist()))
+    coef, anchor = np.sum([share * offsets[name] for name, share in shares.items()], axis=0), offsets["anchor"].copy()
+    centre = next((name for name in reversed(allowed) if fits.pilots[name].score.finds_centre), None)
+    symmetry *= bool(centre and design.origin.intercept)
+    if design.origin.intercept:
+        residuals = plain.y - plain.Z[:, slopes] @ coef[slopes]
+        coef[0], clipped = clipped_level(plain, residuals, clip_budget(design, settings, LEVEL_BUDGET))
+        anchor[0] = coef[0]
+        if centre:
+            gap = offsets[centre][0] - anchor[0]
+            symmetry *= _share_of_centre(plain, gap, clipped, scores[centre] * fits.rows_of(centre).reach[:, 0])
+            coef[0] += symmetry * gap
+    vcov = _rough_vcov(fits, {name: share * scores[name] for name, share in shares.items()})
+    with_blend = sum(share * with_anchor[name] for name, share in shares.items())
+    return Blend(coef, anchor, shares, agreement, symmetry, centre, vcov, with_anchor["anchor"], with_blend)
+
+
+def relative_sd(terms: Array, p: int) -> float:
+    """The deviation over the mean of a squared length in p dimensions, whose mean is estimated by summing `terms`.
+
+    It is sqrt(2 / p) for a chi-square, and more where a few terms carry the sum.
+    """
+    shares = terms / (terms.sum() + TINY)
+    return math.sqrt(2 * min(1 / max(p, 1) + shares @ shares, 1.0))
+
+
+def least_risk(gaps: Array, gains: Array) -> Array:
+    """Convex weights that minimise |weights @ gaps|^2 - 2 weights @ gains. The first row is the anchor's: zero."""
+    if gains.max() <= 0:
+        return np.eye(len(gains))[0]
+    products, stiffness = gaps @ gaps.T / gains.max(), 1e5
+    products += np.diag(1e-6 + 1e-9 * np.diag(products))
+    weights = nonnegative_minimum(products + stiffness, gains / gains.max() + stiffness)
+    return weights / weights.sum()
+
+
+def clipped_level(rows: Whitened, residuals: Array, budget: float) -> tuple[float, Array]:
+    """The clipped mean of residuals whose plain mean over all rows is 0, and each row's influence on it."""
+    level, clipped = 0.0, rows.w * residuals
+    for _ in range(8 if budget > 1 else 0):
+        pulls = rows.w * (residuals - level)
+        limit = clipping_level(np.abs(pulls), rows.counts, budget)
+        clipped = np.clip(pulls, -limit, limit)
+        before, level = level, float(rows.counts @ (clipped - pulls)) / rows.n
+        if abs(level - before) < 0.1 * limit / rows.n:
+            break
+    return level, clipped / rows.w
+
+
+def _agreement(fits: PilotFits, design: Design, scores: dict[str, Array], overlap: Array) -> tuple[float, float]:
+    """How well Huber and the learned score agree: on the slopes, and on the level, which needs symmetric noise."""
+    if "score" not in fits.pilots or design.informative <= (1 - MOST_TIED) * design.n:
+        return 0.0, 0.0
+    offsets, slopes, weights = fits.offsets, fits.axes.slopes, fits.plain.variance_weights
+    gap, change = offsets["huber"] - offsets["score"], scores["huber"] - scores["score"]
+    terms = overlap * change**2
+    allowed = terms.sum() * (1 + AGREEING * relative_sd(terms, len(gap[slopes])))
+    agreement = _fade(gap[slopes] @ gap[slopes], allowed, 4)
+    fit = (fits.axes.least_squares + (offsets["huber"] + offsets["score"]) / 2)[slopes]
+    along = fits.plain.Z[:, slopes] @ fit  # bias under skew is mostly a wrong multiple of the fit, so look there
+    agreement *= _fade((gap[slopes] @ fit) ** 2, ALONG_THE_FIT * (weights @ (change * along) ** 2), 3)
+    return agreement, _fade(gap[0] ** 2, SYMMETRIC * (weights @ change**2), 3)
+
+
+def _share_of_centre(rows: Whitened, gap: float, clipped: Array, efficient: Array) -> float:
+    """The weight that gives the least variance, faded out if the centre and the mean are too far apart."""
+    change, weights = clipped - efficient, rows.variance_weights
+    noise = weights @ change**2 + TINY
+    return _fade(gap**2, CENTRED * noise, 3) * float(np.clip(weights @ (clipped * change) / noise, 0, 1))
+
+
+def _influence(pilot: Pilot, rows: Whitened) -> Array:
+    """Row i moves the pilot by w_i / N times this times its reach. The hat value undoes a row's pull on its own fit."""
+    values, slopes = pilot.score.with_slopes(rows.residuals(pilot.coef), rows.pull)
+    return values / (max(rows.mass @ slopes, 0.1) * np.sqrt(1 - rows.hat * np.minimum(slopes, 1.0)))
+
+
+def _overlap(left: Whitened, right: Whitened, slopes: slice) -> Array:
+    """Weights under which the products of two pilots' influences sum to the trace of their slopes' covariance."""
+    return left.variance_weights * dots(left.reach[:, slopes], right.reach[:, slopes])
+
+
+def _rough_vcov(fits: PilotFits, scores: dict[str, Array]) -> Array:
+    """With many columns it is taken as isotropic: its largest directions are then a small part of it."""
+    slopes, p = fits.axes.slopes, len(fits.axes.eigenvalues)
+    parts = [
+        (rows, np.sum(own, axis=0))
+        for rows, weighted in ((fits.plain, False), (fits.weighted, True))
+        if (own := [scores[name] for name, pilot in fits.pilots.items() if pilot.weighted == weighted])
+    ]
+    if p > MANY_COLUMNS:
+        return np.eye(p) * sum(_overlap(left, right, slopes) @ (a * b) for left, a in parts for right, b in parts) / p
+    influence = np.sum([rows.reach[:, slopes] * score[:, None] for rows, score in parts], axis=0)
+    return gram(influence, fits.plain.variance_weights)
+
+
+def _fade(statistic: float, threshold: float, power: int) -> float:
+    return 1.0 if statistic <= threshold else (threshold / statistic) ** power

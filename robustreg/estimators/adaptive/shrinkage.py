@@ -1,0 +1,63 @@
+"""Three corrections to the blended slopes, each of which vanishes as the rows grow. Slopes are whitened."""
+
+import math
+
+import numpy as np
+
+from robustreg.core.numerics import Array
+from robustreg.design.oracle import Comparison
+
+FLOOR = 0.4  # of A's variance: a direction with less in the sample is missing its rare rows
+WELL_DETERMINED = 500.0  # a squared t-statistic at which the sample overrules the floor
+LARGEST_SACRIFICE = 0.3  # of the noise variance: the floor never costs the rows seen much more than this
+RESCALING = (0.7, 1.5)
+
+
+def steadied(vcov: Array) -> Array:
+    """Half way to isotropic, since heavy tails make its estimate unsteady."""
+    return (vcov + np.eye(len(vcov)) * np.trace(vcov) / len(vcov)) / 2
+
+
+def ridge(slopes: Array, vcov: Array, eigenvalues: Array) -> Array:
+    """The posterior mean when standardised coefficients are N(0, tau), with tau averaged over what the data allow."""
+    p, total = len(slopes), float(np.trace(vcov))
+    if total <= 1e-24 * (slopes @ slopes) or p < 3:
+        return slopes
+    roots = np.sqrt(eigenvalues)
+    noise = steadied(vcov) / total
+    precisions, axes = np.linalg.eigh(np.linalg.inv(noise) * np.outer(roots, roots))
+    variances = 1 / np.maximum(precisions, 1e-15 * precisions[-1])
+    effects = axes.T @ (slopes / roots) / math.sqrt(total)
+    taus = np.geomspace(0.1 / p**2, 30 * max(np.max(effects**2), variances.max()), 60)[:, None]
+    evidence = np.log(taus[:, 0]) / 4 - (np.log(taus + variances) + effects**2 / (taus + variances)).sum(1) / 2
+    belief = np.exp(evidence - evidence.max())
+    return (
+        slopes
+        - roots * (axes @ (effects * (belief @ (variances / (taus + variances))))) * math.sqrt(total) / belief.sum()
+    )
+
+
+def rescale(shrunk: Array, blended: Array, anchor: Array, anchor_covariance: float, agreement: float) -> Array:
+    """Stein's best multiple of the slopes s: (<s, anchor> - cov(s, anchor)) / |s|^2, as far as the pilots disagree.
+
+    Under skew, robust fits and ridge both fall short, in much the same way.
+    """
+    length = shrunk @ shrunk
+    if length == 0:
+        return shrunk
+    optimism = anchor_covariance * (shrunk @ blended) / (blended @ blended)
+    best = np.clip((shrunk @ anchor - optimism) / length, *RESCALING)
+    return shrunk * (1 + (1 - agreement) * (best - 1))
+
+
+def floor_factors(slopes: Array, comparison: Comparison, eta: float, noise_variance: float, n: float) -> Array:
+    """The share of the slope to keep along each of the comparison's directions.
+
+    Where the rows show far less variance than A, the missing variance lies in rare rows that have not been seen, and a
+    slope fitted without them should not be extrapolated to them.
+    """
+    floor = min(FLOOR, 0.8 * max(1 - math.sqrt(len(slopes) / n), 0.0) ** 2)
+    floor *= min(eta**-2, float(np.median(comparison.ratios)))  # an A that is too large everywhere starves nothing
+    affordable = noise_variance * min(LARGEST_SACRIFICE, WELL_DETERMINED / n) + 1e-300
+    effects = np.minimum((slopes @ comparison.directions) ** 2, 1e50 * affordable) / affordable
+    return 1 - (1 - comparison.ratios / np.maximum(comparison.ratios, floor)) / (1 + effects**2)

@@ -1,0 +1,122 @@
+"""The interface that every estimator has."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from robustreg.core.numerics import Array, deviations
+from robustreg.core.rows import Chunk
+from robustreg.core.settings import Settings
+from robustreg.design.coordinates import Axes
+from robustreg.design.oracle import DistanceOracle
+from robustreg.design.survey import Design
+from robustreg.design.whitened import Whitened
+from robustreg.inference.base import Inference, RadiusOnly
+from robustreg.inference.normal import NormalInference, Sampling
+from robustreg.sets import ConvexSet, nearest
+from robustreg.tournament.matches import Outcome
+
+BINDS = "The set binds, so the coefficients' errors are not Gaussian. Use the error radius."
+
+
+@dataclass(frozen=True)
+class Problem:
+    design: Design
+    oracle: DistanceOracle
+    region: ConvexSet
+    settings: Settings
+    uniform: Chunk  # a uniform sample of the rows
+    clustered: bool
+
+
+@dataclass(frozen=True)
+class Fit(ABC):
+    """What an estimator returns. All but the fields is computed on first use."""
+
+    problem: Problem
+    region: ConvexSet  # with its size, if the data chose it
+    outcome: Outcome
+
+    @property
+    @abstractmethod
+    def inference(self) -> Inference: ...
+
+    @property
+    @abstractmethod
+    def held_out_residuals(self) -> Array:
+        """The sample's residuals as they would be, had each row been left out of the fit."""
+
+    @property
+    @abstractmethod
+    def residual_sd(self) -> float:
+        """The root mean square of what a linear fit leaves unexplained, with nothing trimmed."""
+
+    @property
+    @abstractmethod
+    def unconstrained_coef(self) -> Array:
+        """Where the rows pull the coefficients, set or no set."""
+
+    @property
+    def pilot_shares(self) -> dict[str, float]:
+        return {}
+
+    @property
+    def noise_index(self) -> Array:
+        """Coefficients of a linear index that rises with the noise level."""
+        return np.zeros(self.problem.design.d)
+
+    @cached_property
+    def binds(self) -> bool:
+        """Whether the set stops the fit from going where the rows pull it."""
+        if self.region.whole_space or self.problem.region.unsized:
+            return not self.region.whole_space
+        design, wanted = self.problem.design, self.unconstrained_coef
+        variances = deviations(design.variances) ** 2
+        cut = nearest(self.region, variances)(wanted[None])[0] - wanted
+        return bool(cut**2 @ variances > (1e-6 * self.outcome.sigma + 1e3 * design.rounding) ** 2)
+
+
+@dataclass(frozen=True)
+class TallFit(Fit):
+    """The fit of a table with enough rows for least squares."""
+
+    axes: Axes
+
+    @cached_property
+    def sample(self) -> Whitened:
+        return Whitened.of_sample(self.problem.design, self.axes)
+
+    @cached_property
+    def held_out_residuals(self) -> Array:
+        return self.problem.design.residuals(self.outcome.point) / (1 - self.sample.hat)
+
+    @property
+    def residual_sd(self) -> float:
+        return self.axes.residual_sd
+
+    @property
+    def unconstrained_coef(self) -> Array:
+        return (self.axes.basis @ self.axes.least_squares)[1:]
+
+    def normal_inference(self, sampling: Sampling) -> Inference:
+        problem, point = self.problem, self.outcome.point
+        normal = NormalInference(
+            problem.design, self.axes, problem.oracle, self.region, point, sampling, problem.settings.seed
+        )
+        return RadiusOnly(BINDS, problem.design.d, normal.error_radius) if self.binds else normal
+
+
+class Estimator(ABC):
+    screens: ClassVar[bool] = True  # whether rows that stand apart are set aside first
+
+    @abstractmethod
+    def fit(self, problem: Problem) -> Fit: ...
+
+    def least_rows(self, d: int, intercept: bool) -> int:
+        return d + intercept + 1
+
+    def check_size(self, n: int, d: int) -> None:  # noqa: B027 (most estimators have no limit)
+        """Refuses a table that is too large, before any work."""

@@ -1,0 +1,1 @@
+"""The paper's own procedure: a tournament over a lattice that covers T."""

@@ -1,0 +1,1 @@
+"""The default for a table with about as many columns as rows, or more."""

@@ -1,0 +1,42 @@
+"""Arrays from Python, checked."""
+
+from typing import Any
+
+import numpy as np
+
+from robustreg.core.errors import InputError
+from robustreg.core.numerics import Array
+
+
+def is_lazy(values: Any) -> bool:
+    """Whether it is one of Dask's collections."""
+    return hasattr(values, "__dask_graph__")
+
+
+def as_table(X: Any) -> Array:
+    """An array of real numbers, not copied where it is one already. A vector is one feature."""
+    if hasattr(X, "toarray"):
+        raise InputError("X is sparse, and only dense tables are supported. Pass X.toarray().")
+    table = _numbers(X, "X")
+    if table.ndim not in (1, 2):
+        raise InputError(f"X has the shape {table.shape}. Give a table with a row for each observation.")
+    return table[:, None] if table.ndim == 1 else table
+
+
+def _numbers(values: Any, name: str) -> Array:
+    try:
+        if isinstance(values, np.ma.MaskedArray):
+            values = np.ma.filled(values.astype(float), np.nan)
+        array = values.to_numpy(float, na_value=np.nan) if hasattr(values, "isna") else np.asarray(values)
+        if array.dtype.kind not in "cmM":
+            return array if array.dtype.kind in "biuf" else array.astype(float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers ({error}). Text columns need a pandas or polars frame.") from error
+    raise InputError(f"{name} holds {array.dtype}. Convert it to real numbers.")
+
+
+def as_vector(values: Any, size: int, name: str, kind: type | None = float) -> Array:
+    vector = _numbers(values, name).astype(float, copy=False) if kind is float else np.asarray(values, kind)
+    if vector.shape not in ((size,), (size, 1)):
+        raise InputError(f"X has {size:,} rows, but {name} has the shape {vector.shape}. Give one value for each row.")
+    return vector.reshape(size)

@@ -1,0 +1,103 @@
+"""Which of a table's columns are used, and what for."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from robustreg.core.errors import InputError, Notice, keyword
+from robustreg.core.matrices import Matrix
+from robustreg.core.spelling import tidy
+from robustreg.core.text import listing
+from robustreg.design.spec import ModelSpec, check_width, levels_in
+
+
+@dataclass(frozen=True)
+class ColumnChoice:
+    """What the user asked for."""
+
+    features: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    references: Mapping[str, str] | None = field(default_factory=dict)  # None gives every level an indicator
+    na: tuple[str, ...] = ()
+    target: str | None = None
+    weights: str | None = None
+    cluster: str | None = None
+    known_levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    has_target: bool = True
+    all_numbers: bool = False  # no column is levels unless it is named so; true and false are then 1 and 0
+
+    @classmethod
+    def of(
+        cls, features: Any, drop: Any, categorical: Any, reference: Mapping[str, Any] | None, na: Any
+    ) -> "ColumnChoice":
+        """From Python's keywords, each of which is one value or several."""
+        references = {str(name): str(level) for name, level in (reference or {}).items()}
+        return cls(_several(features), _several(drop), _several(categorical), references, _several(na))
+
+    def knowing(self, cov: Matrix | None) -> "ColumnChoice":
+        """With the levels that a covariance's labels name, which the rows may lack."""
+        return replace(self, known_levels=levels_in(cov.labels or ())) if cov else self
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns to read, and what each is for."""
+
+    features: tuple[str, ...]
+    text: frozenset[str]  # the features that hold levels
+    target: str | None = None
+    weights: str | None = None
+    cluster: str | None = None
+    na: tuple[str, ...] = ()
+
+    @classmethod
+    def to_predict(cls, spec: ModelSpec, na: tuple[str, ...] = ()) -> "Layout":
+        text = frozenset(column.name for column in spec.columns if column.levels is not None)
+        return cls(tuple(column.name for column in spec.columns), text, na=na)
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self.features, *filter(None, [self.target, self.weights, self.cluster])]))
+
+    @property
+    def labels(self) -> list[str]:
+        return [
+            name for name in self.names if name in self.text or (name == self.cluster and name not in self.features)
+        ]
+
+
+def choose(names: list[str], choice: ColumnChoice) -> tuple[Layout, list[Notice]]:
+    def found(option: str, given: Iterable[str | None]) -> list[str]:
+        """A name may itself hold a comma, so a list is split only if it is not a name."""
+        split = [part for each in given if each for part in ([each] if tidy(each) in names else each.split(","))]
+        if unknown := [name for name in map(tidy, split) if name not in names]:
+            raise InputError(
+                f"{keyword(option)} names {listing(unknown)}, but the columns are {listing(names, most=20)}."
+            )
+        return list(dict.fromkeys(map(tidy, split)))
+
+    chosen, dropped, notices = found("features", choice.features), found("drop", choice.drop), []
+    weights, cluster = (
+        next(iter(found(*pair)), None) for pair in [("sample_weight", [choice.weights]), ("cluster", [choice.cluster])]
+    )
+    rest = [name for name in names if name not in (*dropped, weights, cluster)]
+    target = tidy(choice.target) if choice.target else "y" if "y" in rest else None
+    if choice.has_target:
+        found("target", [target])
+        if target is None and (free := [name for name in rest if name not in chosen]):
+            target = free[-1]
+            message = (
+                f"No column is named y, so the last one, {target}, is the target. Say so with {keyword('target')}."
+            )
+            notices.append(Notice("target-guessed", message))
+        if target is None or target in chosen:
+            raise InputError(f"The target must be a column that is not a feature. Name it with {keyword('target')}.")
+    features = [name for name in chosen or rest if name != target and name not in dropped]
+    check_width(features)
+    text = frozenset(features) & {*found("categorical", choice.categorical), *choice.known_levels}
+    return Layout(tuple(features), text, target if choice.has_target else None, weights, cluster, choice.na), notices
+
+
+def _several(values: Any) -> tuple[str, ...]:
+    return tuple(map(str, values if isinstance(values, Iterable) and not isinstance(values, str) else [values]))

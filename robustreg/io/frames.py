@@ -1,0 +1,123 @@
+"""What Python users have: arrays, and frames of any library that narwhals knows, such as pandas, polars and Dask."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from robustreg.core.errors import InputError
+from robustreg.core.matrices import Numbered
+from robustreg.core.numerics import Array
+from robustreg.core.rows import Rows, in_memory
+from robustreg.core.spelling import tidy
+from robustreg.core.text import listing
+from robustreg.design.dataset import Dataset
+from robustreg.design.spec import ModelSpec
+from robustreg.io.arrays import as_table, as_vector, is_lazy
+from robustreg.io.choice import ColumnChoice, Layout
+
+
+def dataset_of(X: Any, y: Any, weights: Any, cluster: Any, choice: ColumnChoice) -> Dataset:
+    frame, target = _frame(X), _name_of(y)
+    if frame is not None:
+        X, names = X if is_lazy(X) else frame.to_native(), _names(frame)
+        plain = _holds_numbers(frame) and not set(names) & set(choice.known_levels)
+        if is_lazy(X) or not plain or replace(choice, known_levels={}) != ColumnChoice():
+            from robustreg.io.typed import frame_dataset
+
+            # A frame of numbers and truth values is its own features, as it is to scikit-learn.
+            choice = replace(choice, all_numbers=_holds_numbers(frame))
+            data = frame_dataset(X, names, y, weights, cluster, choice)
+            spec = replace(data.spec, target=target, named=not isinstance(names, Numbered))
+            return replace(data, spec=spec, weights="sample_weight")
+    elif replace(choice, known_levels={}) != ColumnChoice():
+        raise InputError("Choosing columns or levels by name needs a frame. Give X as a pandas or polars frame.")
+    rows = _array_rows(X, y, weights, cluster)
+    spec = ModelSpec.of_numbers(Numbered.upto(rows.width) if frame is None else names, target)
+    return Dataset(rows, spec, clustered=cluster is not None)
+
+
+def map_features(function: Callable[[Array], Array], X: Any, spec: ModelSpec, width: int) -> Array:
+    """`function` of X's features, a block of rows at a time. It returns `width` columns. Dask's input stays lazy."""
+    frame = _frame(X)
+    if frame is None and is_lazy(X):
+        _check_width(X.shape[1], len(spec.names))
+        return X.rechunk({1: -1}).map_blocks(function, chunks=(X.chunks[0], (width,)), dtype=float)
+    if frame is None:
+        table = as_table(X)
+        _check_width(table.shape[1], len(spec.names))
+        return function(table)
+    wanted, names = [column.name for column in spec.columns], _names(frame)
+    if not spec.named or (isinstance(names, Numbered) and not set(wanted) <= set(names)):
+        _check_width(len(names), len(wanted))
+        names = wanted
+    if lacking := set(wanted) - set(names):
+        raise InputError(f"X lacks the column {listing(sorted(lacking))}. It has {listing(names, most=20)}.")
+    if is_lazy(X):
+        import dask
+        import dask.array
+
+        task = dask.delayed(partial(map_features, function, spec=spec, width=width))
+        return dask.array.concatenate(
+            [dask.array.from_delayed(task(p), (np.nan, width), float) for p in X.to_delayed()]
+        )
+    frame = frame[:, [names.index(name) for name in wanted]] if names != wanted else frame
+    if _holds_numbers(frame) and not spec.references:
+        return function(spec.features(as_table(frame.to_native()), {}))
+    from robustreg.io.coding import code
+    from robustreg.io.typed import batch_of
+
+    values, tally = code(batch_of(frame.to_native(), wanted, wanted), Layout.to_predict(spec))
+    return np.vstack([function(block) for block in spec.feature_blocks(values, spec.positions(tally.spellings))])
+
+
+def _frame(X: Any) -> Any:
+    """X as narwhals has it, or None if it is no frame. A Dask frame gives its columns, and no rows."""
+    if isinstance(X, np.ndarray | list):
+        return None
+    import narwhals as nw
+
+    if is_lazy(X) and hasattr(X, "columns"):
+        from dask.dataframe.utils import make_meta
+
+        X = make_meta(X)
+    try:
+        frame = nw.from_native(X, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise InputError("X has more than one column of the same name. Give each its own name.") from error
+    if isinstance(frame, nw.LazyFrame):
+        return frame.collect()
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def _names(frame: Any) -> Sequence[str]:
+    labels = list(frame.collect_schema())
+    return Numbered.upto(len(labels)) if labels == list(range(len(labels))) else [tidy(str(each)) for each in labels]
+
+
+def _name_of(y: Any) -> str:
+    """A Dask array's name is only a key in its graph."""
+    return "y" if hasattr(y, "chunks") else str(getattr(y, "name", None) or "y")
+
+
+def _holds_numbers(frame: Any) -> bool:
+    return all(kind.is_numeric() or kind.is_boolean() for kind in frame.collect_schema().values())
+
+
+def _array_rows(X: Any, y: Any, weights: Any, cluster: Any) -> Rows:
+    if is_lazy(X):
+        from robustreg.core.rows.distributed import from_dask_array
+
+        return from_dask_array(X, y, weights, cluster)
+    table = as_table(X)
+    n = len(table)
+    clusters = None if cluster is None else np.unique(as_vector(cluster, n, "cluster", None), return_inverse=True)[1]
+    w = None if weights is None else as_vector(weights, n, "sample_weight")
+    return in_memory(table, as_vector(y, n, "y"), w, clusters)
+
+
+def _check_width(given: int, wanted: int) -> None:
+    if given != wanted:
+        raise InputError(f"X has {given} columns, but the fit has {wanted}. Give a row for each observation.")

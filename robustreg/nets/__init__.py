@@ -1,1 +1,0 @@
-"""Finite sets of candidates in T, for the tournament to judge."""

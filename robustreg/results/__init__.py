@@ -1,0 +1,1 @@
+"""What a fit found, in the terms that users and reports read."""

@@ -1,0 +1,54 @@
+"""Warnings about a finished fit."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from robustreg.core.errors import Notice, keyword
+from robustreg.core.numerics import Array
+from robustreg.core.text import listing, rounded
+from robustreg.estimators import Fit
+
+CRUDE = 2.0  # an eta beyond this earns a warning
+NEAR_PERFECT = 0.01  # noise over the target's deviation
+LEAST_SPARE_ROWS = 10
+
+
+def notices_about(fit: Fit, names: Sequence[str]) -> Iterator[Notice]:
+    design, oracle, outcome = fit.problem.design, fit.problem.oracle, fit.outcome
+    unidentified = design.axes.unidentified if design.axes else design.variances == 0
+    if unidentified.any():
+        yield Notice(
+            "not-identified",
+            f"The rows do not identify the coefficients of {listing(np.array(names)[unidentified])}: each is constant "
+            f"or a combination of other columns. The predictions stand; {keyword('drop')} the redundant ones to read "
+            "the rest.",
+        )
+    if oracle.source == "given" and oracle.eta > CRUDE:
+        yield Notice(
+            "cov-crude",
+            f"{keyword('cov')} is taken to be off by a factor of eta = {rounded(oracle.eta)} in distance, so it adds "
+            "little to the rows. Check that it describes the same population.",
+        )
+    if max(outcome.sigma, fit.residual_sd) < NEAR_PERFECT * design.target_sd and design.n - design.d > LEAST_SPARE_ROWS:
+        strongest = names[int(np.argmax(outcome.point[1:] ** 2 * design.variances))]
+        yield Notice(
+            "near-perfect-fit",
+            f"The fit is nearly exact, mostly through {strongest}. If that column is computed from the target, "
+            f"leave it out with {keyword('drop')}.",
+        )
+    if outcome.doublings:
+        yield Notice(
+            "r-doubled",
+            f"No candidate won all its matches until r was raised {2**outcome.doublings}-fold, to "
+            f"{rounded(outcome.r)}. The fit is less certain than its error bars say.",
+        )
+
+
+def set_aside_notice(rows: Array, shift: float, sigma: float) -> Notice:
+    return Notice(
+        "rows-set-aside",
+        f"The fit leaves out what stands apart from the rest: row {listing(rows + 1, len(rows), 12)}. Keeping every "
+        f"row would move the predictions by {rounded(shift)}, where the noise level is "
+        f"{rounded(sigma)}. To keep them all, pass {keyword('contamination', 0)}.",
+    )

@@ -1,0 +1,1 @@
+"""Problems whose answer is known, and the methods compared on them."""
