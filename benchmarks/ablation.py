@@ -22,7 +22,9 @@ def run(name: str, draws: int) -> tuple[dict[str, float], float]:
     for seed in range(draws if scenario.kind == "none" else draws // 4):
         draw = scenario.draw(seed)
         for key, options in VARIANTS.items():
-            result = robustreg.fit(draw.X, draw.y, constraint=draw.constraint, **{"cov": draw.cov, **options})
+            result = robustreg.fit(
+                draw.X, draw.y, constraint=draw.constraint, **{"cov": draw.cov, "shrink": True, **options}
+            )
             errors[key].append(draw.error(result.coef, result.intercept) ** 2)
             vetoes += [] if options else [result.tournament.vetoes > 0]
     risks = {key: float(np.quantile(values, 0.95)) for key, values in errors.items()}

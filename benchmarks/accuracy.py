@@ -15,7 +15,7 @@ OURS = "robustreg"
 
 
 def ours(draw: Draw) -> Fit:
-    result = robustreg.fit(draw.X, draw.y, cov=draw.cov, constraint=draw.constraint)
+    result = robustreg.fit(draw.X, draw.y, cov=draw.cov, constraint=draw.constraint, shrink=True)
     return result.coef, result.intercept
 
 

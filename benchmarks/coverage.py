@@ -1,100 +1,85 @@
-"""How often the error radius, the intervals and the prediction intervals hold."""
+"""How often the default's intervals, error radius and prediction intervals hold, beside least squares with HC3."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
-from statistics import NormalDist
+import warnings
 
 import numpy as np
-import polars as pl
 import typer
 
 import robustreg
 from benchmarks.common import geomean, in_parallel, print_table
+from benchmarks.tables import TABLES, Population
 from robustreg.core.numerics import Array
-from robustreg.simulation.scenarios import SCENARIOS, Draw, Scenario
+from robustreg.simulation.scenarios import SCENARIOS, Scenario
 
 NEW_ROWS = 200
+HEADER = [
+    "Intervals hold, %",
+    "HC3 holds, %",
+    "Width / HC3",
+    "Error / least squares'",
+    "Radius holds, %",
+    "Predictions hold, %",
+]
 
 
-@dataclass(frozen=True)
-class Coverage:
-    radius: float
-    radius_over_quantile: float  # the median radius, over the true 1 - delta quantile of the error
-    intervals: float | None
-    width_over_hc3: float | None
-    predictions: float | None
-
-
-def hc3_widths(X: Array, y: Array, delta: float) -> Array:
-    """Of least squares' intervals for the coefficients."""
-    Z = np.column_stack([np.ones(len(y)), X])
-    reach = np.linalg.pinv(Z)
-    residuals = (y - Z @ (reach @ y)) / np.maximum(1 - np.einsum("ij,ji->i", Z, reach), 1e-9)
-    return 2 * NormalDist().inv_cdf(1 - delta / 2) * np.sqrt(reach**2 @ residuals**2)[1:]
-
-
-@dataclass(frozen=True)
-class Population:
-    """A numeric table whose last column is the target. Rows drawn from it have its least squares as their truth."""
-
-    table: Array
-    rows: int
-    corrupt: None = None
-
-    def draw(self, seed: int, rows: int) -> Draw:
-        X, cov, coef, intercept = self._truth
-        chosen = np.random.default_rng(seed).integers(len(X), size=rows)
-        return Draw(X[chosen], self.table[chosen, -1], cov, coef, intercept, None)
-
-    @cached_property
-    def _truth(self) -> tuple[Array, Array, Array, float]:
-        X, y = self.table[:, :-1] - self.table[:, :-1].mean(0), self.table[:, -1]
-        coef = np.linalg.lstsq(X / X.std(0), y - y.mean())[0] / X.std(0)
-        return X, X.T @ X / len(X), coef, float(y.mean())
-
-
-def study(scenario: Scenario | Population | str, draws: int, delta: float) -> Coverage:
-    scenario = SCENARIOS[scenario] if isinstance(scenario, str) else scenario
-    errors, radii, hits, widths, held = [], [], [], [], []
+def study(source: Scenario | Population | str, draws: int, delta: float) -> dict[str, Array]:
+    """One value a coefficient, or one in all. `erm` gives HC3, which the tests check against statsmodels."""
+    source = SCENARIOS[source] if isinstance(source, str) else source
+    terms, radii, predictions = [], [], []
     for seed in range(draws):
-        draw = scenario.draw(seed, scenario.rows + NEW_ROWS)
+        draw = source.draw(seed, source.rows + NEW_ROWS)
         X, y, new_X, new_y = draw.X[NEW_ROWS:], draw.y[NEW_ROWS:], draw.X[:NEW_ROWS], draw.y[:NEW_ROWS]
-        result = robustreg.fit(X, y, cov=draw.cov, constraint=draw.constraint, delta=delta)
-        errors.append(draw.error(result.coef, result.intercept))
-        radii.append(result.error_radius)
+        ours = robustreg.fit(X, y, cov=draw.cov, constraint=draw.constraint, delta=delta)
+        radii.append(draw.error(ours.coef, ours.intercept) <= ours.error_radius)
+        low, high = ours.predict_interval(new_X).T
+        predictions.append(np.nan if source.corrupt else np.mean((low <= new_y) & (new_y <= high)))
         if draw.constraint is None:
-            low, high = result.intervals.T
-            hits.append(np.mean((low <= draw.coef) & (draw.coef <= high)))
-            widths.append(geomean(((high - low) / (hc3_widths(X, y, delta) + 1e-300))[high > low]))
-        if not scenario.corrupt:
-            low, high = result.predict_interval(new_X).T
-            held.append(np.mean((low <= new_y) & (new_y <= high)))
-    return Coverage(
-        float(np.mean(np.array(errors) <= radii)),
-        float(np.median(radii) / np.quantile(errors, 1 - delta)),
-        float(np.mean(hits)) if hits else None,
-        geomean(widths) if widths and not scenario.corrupt else None,
-        float(np.mean(held)) if held else None,
+            fits = robustreg.fit(X, y, delta=delta), robustreg.fit(X, y, method="erm", delta=delta)
+            terms.append([[fit.coef - draw.coef, np.ptp(fit.intervals, axis=1) / 2] for fit in fits])
+    (error, reach), (plain, plain_reach) = np.moveaxis(terms or np.full((1, 2, 2, 1), np.nan), 0, 2)
+    with warnings.catch_warnings(action="ignore"):  # a coefficient may never have an interval
+        return {
+            "held": np.nanmean(np.where(np.isnan(reach), np.nan, np.abs(error) <= reach), 0),
+            "hc3": np.nanmean(np.where(np.isnan(plain_reach), np.nan, np.abs(plain) <= plain_reach), 0),
+            "width": np.nanmedian(reach, 0) / np.nanmedian(plain_reach, 0),
+            "error": np.sqrt(np.mean(error**2, 0) / np.mean(plain**2, 0)),
+            "radius": np.array([np.mean(radii)]),
+            "predictions": np.array([np.nanmean(predictions)]),
+            "bias": np.abs(error.mean(0)) / plain.std(0),
+        }
+
+
+def _pooled(studies: list[dict[str, Array]]) -> dict[str, Array]:
+    pooled = {key: np.concatenate([each[key] for each in studies]) for key in studies[0]}
+    return {key: values[np.isfinite(values)] for key, values in pooled.items()}
+
+
+def _row(label: str, studies: list[dict[str, Array]]) -> list[object]:
+    cells: list[object] = [label]
+    for key, values in list(_pooled(studies).items())[: len(HEADER)]:
+        ratio = key in ("width", "error")
+        cells.append(None if not len(values) else geomean(values) if ratio else f"{100 * values.mean():.1f}")
+    return cells
+
+
+def main(draws: int = 200, delta: float = 0.05, scenarios: bool = False) -> None:
+    """Samples of 300 and 2,000 rows from each public table; or with --scenarios, the simulated ones."""
+    if scenarios:
+        found = in_parallel(study, [(name, draws, delta) for name in SCENARIOS])
+        print_table(["Scenario", *HEADER], [_row(name, [each]) for name, each in zip(SCENARIOS, found)])
+        return
+    cases = [Population(name, rows) for name in TABLES for rows in (300, 2_000)]
+    found = in_parallel(study, [(case, draws, delta) for case in cases])
+    worst = sorted(zip(cases, found), key=lambda pair: np.nanmean(pair[1]["held"]))[:4]
+    rows = [_row("All tables, 300 rows", found[::2]), _row("All tables, 2,000 rows", found[1::2]), _row("All", found)]
+    print_table(["Data", *HEADER], [*rows, *(_row(f"{case.name}, {case.rows:,}", [each]) for case, each in worst)])
+    every = _pooled(found)
+    print(f"Coefficients: {len(every['error'])}. Biased by over half a deviation: {np.mean(every['bias'] > 0.5):.1%}.")
+    print(f"With over 1.25 times least squares' error: {np.mean(every['error'] > 1.25):.1%}.")
+    print(
+        f"Held under 85% of the time: {np.mean(every['held'] < 0.85):.1%}, and {np.mean(every['hc3'] < 0.85):.1%} for "
+        "HC3."
     )
-
-
-def main(draws: int = 300, delta: float = 0.05, table: list[Path] | None = None) -> None:
-    """With --table, repeatable, samples of 500 and 2,500 rows from each CSV take the place of the scenarios."""
-    cases: dict[str, Population | str] = {
-        f"{path.name.split('.')[0]}, {rows:,}": Population(
-            pl.read_csv(path, infer_schema_length=None).to_numpy() * 1.0, rows
-        )
-        for path in table or ()
-        for rows in (500, 2_500)
-    } or {name: name for name in SCENARIOS}
-    found = in_parallel(study, [(case, draws, delta) for case in cases.values()])
-    header = ["Scenario", "Radius holds", "Radius / true quantile", "Intervals hold", "Width / HC3", "Predictions hold"]
-    columns = [
-        [value for value in column if value is not None] for column in zip(*(vars(each).values() for each in found))
-    ]
-    rows = [[name, *vars(each).values()] for name, each in zip(cases, found)]
-    print_table(header, [*rows, ["mean", *(float(np.mean(column)) for column in columns)]], ".3f")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """The procedure as its named steps: screen, survey, oracle, estimator."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from robustreg.core.errors import InputError, keyword
@@ -8,7 +7,9 @@ from robustreg.core.numerics import Array, deviations
 from robustreg.core.rows import Chunk
 from robustreg.core.rows.census import Census
 from robustreg.core.settings import Settings
+from robustreg.design.dataset import Roles
 from robustreg.design.oracle import make_oracle
+from robustreg.design.spec import ModelSpec
 from robustreg.design.survey import survey, survey_wide
 from robustreg.estimators import Estimator, Fit, Problem, method_of
 from robustreg.screen import keep_all, screen
@@ -21,18 +22,18 @@ ROWS_A_SPARSE_COLUMN, MANY_COLUMNS = 5.0, 20  # and with fewer than this, if few
 @dataclass(frozen=True)
 class Request:
     census: Census
-    names: Sequence[str]
+    spec: ModelSpec
+    roles: Roles
     cov: Array | None
     constraint: ConvexSet
     settings: Settings
-    clustered: bool
 
     @property
     def standardized(self) -> bool:
         return self.constraint.unsized if self.settings.standardize is None else self.settings.standardize
 
     def is_wide(self, n: int) -> bool:
-        d = len(self.names)
+        d = len(self.spec.names)
         ratio = ROWS_A_SPARSE_COLUMN if self.constraint.as_sparse() and d >= MANY_COLUMNS else ROWS_A_COLUMN
         return not self.constraint.whole_space and n < max(d + 2, ratio * d)
 
@@ -50,30 +51,40 @@ class Solution:
 
 def solve(request: Request) -> Solution:
     census, settings, estimator = request.census, request.settings, request.estimator_for(request.census.count)
-    _check_size(estimator, census.count, len(request.names), settings.intercept)
+    _check(request, estimator)
 
     screens = estimator.screens and not settings.keeps_every_row
-    screened = screen(census, settings.fraction) if screens else keep_all(census)
+    screened = screen(census, settings.fraction, request.spec.factors) if screens else keep_all(census)
     if len(screened.set_aside) and settings.fraction:  # the oracles trim what the screen left of the fraction
-        settings = replace(settings, contamination=max(settings.fraction - len(screened.set_aside) / census.count, 0.0))
+        settings = replace(settings, contamination=max(settings.fraction - 1 + screened.count / census.count, 0.0))
 
-    n = census.count - len(screened.set_aside)
+    n = screened.count
     if request.is_wide(n):
         design = survey_wide(screened.rows, settings.intercept)
     else:
         design = survey(screened.rows, screened.sample, settings.intercept, settings.seed)
-    oracle = make_oracle(design, request.cov, settings.eta, request.names)
+    oracle = make_oracle(design, request.cov, settings.eta, request.spec.names)
     region = (
         request.constraint.rescaled(1 / deviations(design.variances)) if request.standardized else request.constraint
     )
 
-    fit = request.estimator_for(n).fit(Problem(design, oracle, region, settings, screened.sample, request.clustered))
+    fit = request.estimator_for(n).fit(
+        Problem(design, oracle, region, settings, screened.sample, request.roles, request.spec.factors)
+    )
     return Solution(fit, screened.set_aside, screened.aside_sample)
 
 
-def _check_size(estimator: Estimator, n: int, d: int, intercept: bool) -> None:
+def _check(request: Request, estimator: Estimator) -> None:
+    n, d, settings = request.census.count, len(request.spec.names), request.settings
+    if settings.lags is not None and not request.roles.time:
+        raise InputError(f"{keyword('lags')} needs the rows' order in time. Give it with {keyword('time')}.")
+    if request.roles.frequency and estimator.splits_rows(settings):
+        raise InputError(
+            f"Medians of means and covers deal out rows at random, so they take no {keyword('frequency')}. Repeat the "
+            "rows, or use the default method and mean."
+        )
     estimator.check_size(n, d)
-    if n < (needed := estimator.least_rows(d, intercept)):
+    if n < (needed := estimator.least_rows(d, settings.intercept)):
         raise InputError(
             f"Too few rows: {d} features need at least {needed}, but only {n} sample{'s' * (n != 1)} can be used. "
             f"Add rows, choose fewer columns with {keyword('features')}, or assume that few matter with "

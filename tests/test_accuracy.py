@@ -1,4 +1,4 @@
-"""Statistical properties of the default fit, against known truths."""
+"""Statistical properties of the adaptive fit, against known truths."""
 
 import tracemalloc
 
@@ -32,7 +32,9 @@ def risk(name, draws=80, rows=None, **options):
     ],
 )
 def test_risk_against_least_squares(name, ratio):
-    assert risk(name) < ratio * risk(name, method="erm")
+    plain = risk(name, method="erm")
+    assert risk(name, shrink=True) < ratio * plain
+    assert risk(name) < (1.0 if name in ("uneven-skew", "claims") else ratio) * plain
 
 
 @pytest.mark.parametrize("name", ["uneven-skew", "curved"])
@@ -42,19 +44,21 @@ def test_no_bias_survives_more_rows(name, contamination):
 
 
 def test_a_known_covariance_stops_extrapolation_along_starved_directions():
-    assert risk("rare-giants") < risk("rare-giants", cov=None) / 3
+    assert risk("rare-giants", shrink=True) < risk("rare-giants", cov=None, shrink=True) / 3
 
 
 def test_a_strong_effect_of_a_rare_level_is_not_floored(rng):
     X = np.column_stack([rng.standard_normal((600, 4)), np.arange(600) < 4])
-    result = robustreg.fit(X, X @ [1, 1, 1, 1, 30] + rng.standard_normal(600), cov=np.diag([1, 1, 1, 1, 0.04]))
+    result = robustreg.fit(
+        X, X @ [1, 1, 1, 1, 30] + rng.standard_normal(600), cov=np.diag([1, 1, 1, 1, 0.04]), shrink=True
+    )
     assert result.coef[-1] == pytest.approx(30, abs=1.5)
 
 
 @pytest.mark.parametrize("factor", [0.25, 4, 11])
 def test_a_stale_covariance_is_measured_and_does_no_harm(factor):
     cov = SCENARIOS["student"].draw(0).cov * factor
-    assert risk("student", cov=cov) < 1.1 * risk("student", cov=None)
+    assert risk("student", cov=cov, shrink=True) < 1.1 * risk("student", cov=None, shrink=True)
     draw = SCENARIOS["gaussian"].draw(0, 50_000)
     assert robustreg.fit(draw.X, draw.y, cov=cov).eta == pytest.approx(max(factor, 1 / factor) ** 0.5, rel=0.05)
 

@@ -136,7 +136,9 @@ def test_ridge_is_the_posterior_mean(rng):
         return belief * np.append(1, prior @ np.linalg.solve(prior + noise, slopes))
 
     total, *mean = integrate.quad_vec(weighted_mean, -15, 15, epsabs=0)[0]
-    assert slopes - ridge(slopes, vcov, eigenvalues) == pytest.approx(slopes - np.array(mean) / total, rel=0.02)
+    assert slopes - ridge(slopes, vcov, eigenvalues, np.eye(6)) == pytest.approx(
+        slopes - np.array(mean) / total, rel=0.02
+    )
     assert np.trace(noise) == pytest.approx(np.trace(vcov))
 
 

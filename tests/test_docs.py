@@ -37,7 +37,7 @@ def test_the_tutorial_runs_and_tells_the_truth(cli):
         "smoker[TRUE]": 900,
         "visits": 150,
     }.items():
-        _, _, low, high = next(line for line in runs[4].out.splitlines() if line.startswith(term)).split(",")
+        _, _, low, high, *_ = next(line for line in runs[4].out.splitlines() if line.startswith(term)).split(",")
         assert float(low) < truth < float(high)
     assert runs[5].out.splitlines()[4] == "N-00004,,,"
 

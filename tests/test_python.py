@@ -51,7 +51,7 @@ def test_frames_keep_their_names(library):
     assert result.predict(frame[["c", "a", "b"]]) == pytest.approx(wanted.predict(DRAW.X))
     with pytest.raises(robustreg.InputError, match="lacks the column c"):
         result.predict(frame[["a", "b"]])
-    estimator = robustreg.TournamentRegressor(cov, robustreg.Box({"b": 2.0})).fit(frame, DRAW.y)
+    estimator = robustreg.TournamentRegressor(cov, robustreg.Box({"b": 2.0}), shrink=False).fit(frame, DRAW.y)
     assert list(estimator.feature_names_in_) == estimator.result_.names == ["a", "b", "c"]
     assert estimator.coef_ == pytest.approx(wanted.coef)
 

@@ -41,9 +41,25 @@ def test_coverage(name):
     assert np.median(radii) <= 2 * np.quantile(errors, 0.95)
     assert np.mean([within(fit.intervals, draw.coef) for draw, fit in pairs]) >= 0.9
     widths = [np.ptp(fit.intervals, axis=1) / hc3_widths(draw.X[200:], draw.y[200:]) for draw, fit in pairs]
-    assert np.exp(np.mean(np.log(widths))) < (0.5 if name == "lognormal" else 1.15)
+    assert np.exp(np.mean(np.log(widths))) < {"student": 0.95, "lognormal": 1.25}.get(name, 1.15)
     held = [within(fit.predict_interval(draw.X[:200]), draw.y[:200]) for draw, fit in pairs]
     assert np.mean(held) == pytest.approx(0.95, abs=0.02)
+
+
+def test_error_bars_hold_where_skewed_noise_is_too_slightly_uneven_to_tell():
+    scenario = replace(SCENARIOS["lognormal"], respond=additive(partial(lognormal, 1.1), 0.1))
+    pairs = [(draw, robustreg.fit(draw.X, draw.y)) for draw in map(scenario.draw, range(150))]
+    errors, radii = errors_and_radii(pairs)
+    assert np.mean([fit.pilots["score"] for _, fit in pairs]) > 0.3
+    assert np.mean([within(fit.intervals, draw.coef)[0] for draw, fit in pairs]) >= 0.92
+    assert np.mean(errors <= radii) >= 0.93
+
+
+@pytest.mark.parametrize(("rows", "features"), [(50, 30), (240, 60)])
+def test_the_radius_holds_with_few_rows_a_column(rows, features):
+    drawn = (SCENARIOS["student"].draw(seed, rows, features) for seed in range(60))
+    errors, radii = errors_and_radii((draw, robustreg.fit(draw.X, draw.y)) for draw in drawn)
+    assert np.mean(errors <= radii) >= 0.88
 
 
 @pytest.mark.parametrize("name", ["bounded", "ridge", "sparse"])

@@ -13,6 +13,7 @@ from robustreg.core.settings import Settings
 from robustreg.design.spec import ModelSpec
 from robustreg.io.choice import ColumnChoice
 from robustreg.io.frames import dataset_of
+from robustreg.io.vectors import Vectors
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin
@@ -49,7 +50,7 @@ class TournamentRegressor(RegressorMixin, BaseEstimator):
         options = self.get_params(deep=False)
         cov, constraint, intercept = (options.pop(key) for key in ("cov", "constraint", "fit_intercept"))
         X, y = validate_data(self, X, y, y_numeric=True)
-        data = dataset_of(X, y, sample_weight, None, ColumnChoice())
+        data = dataset_of(X, Vectors.of(y, sample_weight), ColumnChoice())
         if sample_weight is not None and not np.asarray(sample_weight).any():
             raise InputError("Every sample weight is zero. Give some rows a positive weight.")
         if hasattr(self, "feature_names_in_"):

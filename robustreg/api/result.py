@@ -1,6 +1,7 @@
 """The result of `fit`: its findings, and what can be done with them."""
 
 import os
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from robustreg.api.model import Model
 from robustreg.core.numerics import Array
 from robustreg.inference.prediction import noise_bands
+from robustreg.report.summary import Summary, summary_of
 from robustreg.results.findings import Findings
 
 
@@ -18,6 +20,12 @@ class FitResult(Findings):
     def __repr__(self) -> str:
         coef = np.array2string(self.coef, precision=4, threshold=12)
         return f"FitResult(coef={coef}, intercept={self.intercept:.4g})"
+
+    def summary(self, tests: Sequence[str] | str = (), verbose: bool = False) -> Summary:
+        """The command's table, with a Wald test of each hypothesis in `tests`."""
+        return summary_of(
+            self, [self.wald_test(each) for each in ([tests] if isinstance(tests, str) else tests)], verbose
+        )
 
     def predict(self, X: Any) -> Array:
         """One prediction a row; NaN where a cell is missing or a level is unknown. Frames are matched by name."""

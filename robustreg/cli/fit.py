@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
-import numpy as np
 from typer import Argument, Exit, Option
 
 from robustreg.api.result import FitResult
@@ -13,10 +12,13 @@ from robustreg.cli.console import emit, progress_bar, warn
 from robustreg.cli.flags import in_flags, set_flags
 from robustreg.cli.problem import Problem
 from robustreg.cli.scheduler import connected
+from robustreg.core.errors import InputError
 from robustreg.core.settings import Settings
 from robustreg.io.choice import ColumnChoice
 from robustreg.io.files import check_outputs, replacing
-from robustreg.report.records import fit_csv, fit_record, term_rows, to_json
+from robustreg.report.records import fit_csv, fit_record, to_json
+from robustreg.report.summary import summary_of
+from robustreg.results.findings import WaldTest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,11 +42,33 @@ class Fit(Problem):
     ] = "auto"
     mean: Annotated[Literal["trimmed", "mom"], Option(help="The oracles' mean estimator.")] = "trimmed"
     r: Annotated[float | None, Option("--r", help="The tournament's resolution. Default: from the data.")] = None
-    shrink: Annotated[bool, Option(help="Shrink weak coefficients, which lowers the error of predictions.")] = True
-    cluster: Annotated[str | None, Option(metavar="NAME", help="A column that groups the rows, for intervals.")] = None
+    shrink: Annotated[
+        bool | None,
+        Option(
+            "--shrink/--no-shrink",
+            help="Aim at predictions, or at coefficients. Default: predictions only if the set's size is chosen.",
+        ),
+    ] = None
+    cluster: Annotated[
+        list[str] | None, Option(metavar="A,B", help="One or two columns that group rows which depend on each other.")
+    ] = None
+    time: Annotated[
+        str | None, Option(metavar="NAME", help="A column that orders rows which depend on their neighbours.")
+    ] = None
+    lags: Annotated[int | None, Option(min=0, help="How many times apart they may depend. Default: from the data.")] = (
+        None
+    )
+    test: Annotated[
+        list[str] | None, Option(metavar="H", help="Test a column, or equations such as 'a = 2*b, c = 0'. Repeatable.")
+    ] = None
+    verbose: Annotated[bool, Option("--verbose", "-v", help="Add the pilots, the tails and the influential rows.")] = (
+        False
+    )
     kappa: o.Kappa = 1.0
     strict: o.Strict = False
-    form: Annotated[Literal["table", "json", "csv"], Option("--format", help="How to print the result.")] = "table"
+    form: Annotated[
+        Literal["table", "json", "csv", "markdown", "latex"], Option("--format", help="How to print the result.")
+    ] = "table"
     save: Annotated[Path | None, Option(help="Write the model as JSON, for predict.")] = None
     report: Annotated[Path | None, Option(help="Write a self-contained HTML page.")] = None
     scheduler: o.Scheduler = None
@@ -59,15 +83,19 @@ class Fit(Problem):
             mean=self.mean,
             r=self.r,
             shrink=self.shrink,
+            lags=self.lags,
             kappa=self.kappa,
         )
 
     def choice(self) -> ColumnChoice:
-        return replace(super().choice(), cluster=self.cluster)
+        choice = super().choice()
+        return replace(choice, roles=replace(choice.roles, time=self.time, clusters=tuple(self.cluster or ())))
 
     def run(self) -> None:
         from robustreg.io.tables import find_parts
 
+        if self.test and self.form == "csv":
+            raise InputError("--format csv has a row for each term, and no place for --test. Use --format json.")
         check_outputs([self.save, self.report], [*find_parts(self.data), self.cov, self.shape])
         if self.report:
             from robustreg.report.page import report_page
@@ -76,30 +104,21 @@ class Fit(Problem):
             new_figure()
         with progress_bar(), connected(self.scheduler):
             result = self.fitted(self.data, bool(self.scheduler))
-            flags = set_flags(result, self.shape)
-            text, notices = _formatted(result, self.form, flags), result.warnings
+            flags, tests = set_flags(result, self.shape), [result.wald_test(each) for each in self.test or ()]
+            text, notices = self._formatted(result, tests, flags), result.warnings
             if self.report:
                 with replacing(self.report) as file:
-                    file.write(report_page(result, flags, in_flags).encode())
+                    file.write(report_page(result, summary_of(result, tests, True, flags), in_flags).encode())
             if self.save:
                 result.save(self.save)
         warn(notices)
         emit(text)
         raise Exit(1 if self.strict and notices else 0)
 
-
-def _formatted(result: FitResult, form: str, flags: str) -> str:
-    if form == "json":
-        return to_json(fit_record(result, flags, in_flags))
-    if form == "csv":
-        return fit_csv(result)
-    from robustreg.report.terminal import table_text
-    from robustreg.report.words import confidence_level, findings, headline
-
-    rows, notes = term_rows(result), findings(result, flags)
-    header = ["term", "estimate", f"{confidence_level(result)} from", "to"][
-        : 4 if np.isfinite([row[2] for row in rows]).any() else 2
-    ]
-    if result.set["kind"] == "l1" and (zeros := sum(row[1] == 0 for row in rows)) > 20:
-        rows, notes = [row for row in rows if row[1]], {"Not shown": f"{zeros:,} coefficients that are 0", **notes}
-    return table_text(headline(result), header, [row[: len(header)] for row in rows], notes)
+    def _formatted(self, result: FitResult, tests: list[WaldTest], flags: str) -> str:
+        if self.form == "json":
+            return to_json(fit_record(result, tests, flags, in_flags))
+        if self.form == "csv":
+            return fit_csv(result)
+        summary = summary_of(result, tests, self.verbose, flags)
+        return {"table": summary.__repr__, "markdown": summary.to_markdown, "latex": summary.to_latex}[self.form]()

@@ -30,6 +30,7 @@ def set_flags(result: Findings, shape: Path | None) -> str:
         elif key == "lower" and about["kind"] == "simplex":
             flags.append("--lower=-inf")
     flags += ["--shape", str(shape)] if shape else []
+    flags += ["--shrink"] * result.shrink
     return shlex.join(flags + ["--standardize"] * (about["standardize"] and about["kind"] != "none"))
 
 

@@ -8,6 +8,7 @@ from typer import Option
 
 from robustreg.core.errors import InputError
 from robustreg.core.matrices import Matrix
+from robustreg.design.dataset import Roles
 from robustreg.io.choice import ColumnChoice
 from robustreg.io.dialect import ReadOptions
 from robustreg.sets import Box, ConvexSet, Ellipsoid, L1Ball, Simplex
@@ -66,6 +67,9 @@ class Columns(Reading):
         list[str] | None, Option(metavar="NAME=LEVEL", help="The level with no indicator. Repeatable.")
     ] = None
     weights: Annotated[str | None, Option(metavar="NAME", help="A column of weights, such as exposure.")] = None
+    frequency: Annotated[
+        str | None, Option(metavar="NAME", help="A column that counts the identical rows that each row stands for.")
+    ] = None
     missing: Annotated[
         Literal["drop", "error"] | None, Option(help="Rows with a gap. Default: drop them, unless that is over half.")
     ] = None
@@ -75,7 +79,7 @@ class Columns(Reading):
             raise InputError(f"--reference is {bad[0]!r}. Write it as NAME=LEVEL.")
         references = dict(each.split("=", 1) for each in self.reference or ())
         lists = self.features or (), self.drop or (), self.categorical or ()
-        return ColumnChoice(*lists, references, tuple(self.na or ()), self.target, self.weights)
+        return ColumnChoice(*lists, references, tuple(self.na or ()), self.target, Roles(self.weights, self.frequency))
 
 
 @dataclass(frozen=True, kw_only=True)

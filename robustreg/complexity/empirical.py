@@ -68,5 +68,7 @@ class Oscillations:
 def _signed_sums(origin: Origin, point: Array, draws: int, seed: int, chunk: Chunk) -> tuple[Any, ...]:
     chunk = origin.shift(chunk)
     generator = np.random.default_rng([seed, *chunk.ids[:1]])
-    signs = (2.0 * generator.integers(2, size=(draws, len(chunk)), dtype=np.int8) - 1) * chunk.w
+    signs = (2.0 * generator.integers(2, size=(draws, len(chunk)), dtype=np.int8) - 1) * (
+        chunk.w * np.sqrt(chunk.counts)
+    )
     return signs @ chunk.X[:, 1:], (signs * (chunk.y - chunk.X @ point)) @ chunk.X[:, 1:]

@@ -65,6 +65,12 @@ def whitener(matrix: Array) -> Array:
     return vectors / np.sqrt(values) / scales[:, None]
 
 
+def positive_part(matrix: Array) -> Array:
+    """A symmetric matrix with its negative eigenvalues raised to 0."""
+    values, vectors = np.linalg.eigh(matrix)
+    return (vectors * np.maximum(values, 0.0)) @ vectors.T
+
+
 def nonnegative_minimum(curvature: Array, pull: Array) -> Array:
     """argmin over c >= 0 of c'Hc / 2 - <pull, c>, for a handful of unknowns, by an active set."""
     size = len(pull)

@@ -23,7 +23,8 @@ class Settings:
     mean: str = "trimmed"
     r: float | None = None
     missing: str | None = None
-    shrink: bool = True
+    shrink: bool | None = None  # aim at predictions; by default, only if the data choose the set's size
+    lags: int | None = None
     delta: float = 0.05
     kappa: float = 1.0
     seed: int = 0
@@ -41,6 +42,8 @@ class Settings:
             raise InputError(
                 f"{keyword('eta')} is {self.eta}. Give 1 for an exact covariance, or more for a crude one."
             )
+        if self.lags is not None and not (self.lags >= 0 and self.lags % 1 == 0):
+            raise InputError(f"{keyword('lags')} is {self.lags}. Give a whole number, 0 or more.")
         if not 0 <= self.seed < 2**63:
             raise InputError(f"{keyword('seed')} is {self.seed}. Give a whole number, 0 or more.")
         if not 0 <= self.fraction <= MOST_CONTAMINATION:
@@ -62,4 +65,4 @@ class Settings:
         return self.contamination != "auto" and not self.fraction
 
     def uses(self, part: str) -> bool:
-        return part not in self.without and (self.shrink or part not in ("ridge", "floor"))
+        return part not in self.without

@@ -26,7 +26,7 @@ class Origin:
         X = np.empty((len(chunk), len(self.centre) + 1))
         X[:, 0] = self.intercept
         np.subtract(chunk.X, self.centre, out=X[:, 1:])
-        return Chunk(X, chunk.y - self.y_centre, chunk.w / self.mean_weight, chunk.ids, chunk.clusters)
+        return Chunk(X, chunk.y - self.y_centre, chunk.w / self.mean_weight, chunk.ids, chunk.keys, chunk.counts)
 
     def predictions(self, points: Array, X: Array) -> Array:
         """A row for each point, from unshifted features. Passes use this and `sums`, which copy no chunk."""

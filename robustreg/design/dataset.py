@@ -2,22 +2,51 @@
 
 from dataclasses import dataclass, field
 
-from robustreg.core.errors import Notice
+from robustreg.core.errors import InputError, Notice, keyword
 from robustreg.core.rows import Rows
 from robustreg.core.rows.census import Census, take_census
 from robustreg.design.spec import ModelSpec, check_width
 
 
 @dataclass(frozen=True)
+class Roles:
+    """The names of the columns that describe a row, but are neither a feature nor the target."""
+
+    weights: str | None = None
+    frequency: str | None = None
+    time: str | None = None
+    clusters: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.time and self.clusters:
+            raise InputError(
+                f"Give {keyword('time')} or {keyword('cluster')}, not both. For a panel with many units, cluster by "
+                "both the unit and the time."
+            )
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """Those that say which rows depend on each other."""
+        return (self.time,) if self.time else self.clusters
+
+    @property
+    def names(self) -> list[str]:
+        return [*filter(None, [self.weights, self.frequency]), *self.keys]
+
+
+@dataclass(frozen=True)
 class Dataset:
     rows: Rows
     spec: ModelSpec
-    weights: str = "sample_weight"  # their name, for messages
-    clustered: bool = False
+    roles: Roles = field(default_factory=Roles)
     notices: list[Notice] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         check_width(self.spec.names)
+        if len(self.roles.clusters) > 2:
+            raise InputError(f"{keyword('cluster')} has {len(self.roles.clusters)} columns. Give one or two.")
 
     def census(self, missing: str | None, seed: int) -> Census:
-        return take_census(self.rows, [*self.spec.sources, self.spec.target, self.weights], missing, seed)
+        roles = self.roles
+        sources = [*self.spec.sources, self.spec.target, roles.weights or "", roles.frequency or "", *roles.keys]
+        return take_census(self.rows, sources, missing, seed, counted=bool(roles.frequency))

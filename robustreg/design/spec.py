@@ -85,6 +85,16 @@ class ModelSpec:
     def references(self) -> dict[str, str | None]:
         return {column.name: column.reference for column in self.columns if column.levels}
 
+    @property
+    def factors(self) -> list[slice]:
+        """The features of each column that has more than one indicator."""
+        sizes = [sum(1 for _ in self._labels(term)) for term in self.terms]
+        return [
+            slice(end - size, end)
+            for term, size, end in zip(self.terms, sizes, itertools.accumulate(sizes))
+            if size > 1 and all(self.columns[j].levels for j in term)
+        ]
+
     def positions(self, spellings: Mapping[int, Sequence[str]]) -> dict[int, Array]:
         """For each column of levels, where one batch's spellings stand among them."""
         return {j: each.positions(spellings[j]) for j, each in enumerate(self.columns) if each.levels is not None}

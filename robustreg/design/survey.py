@@ -10,7 +10,7 @@ import numpy as np
 from robustreg.core.numerics import ROUNDING, TINY, Array, deviations, dots, gram, spectrum
 from robustreg.core.rows import Chunk, Picked, Rows
 from robustreg.core.rows.census import ALL_ROWS
-from robustreg.core.rows.chunks import gather, lots
+from robustreg.core.rows.chunks import gather
 from robustreg.design.coordinates import Axes, Origin
 
 SAMPLE_ROWS = 3_000
@@ -24,6 +24,7 @@ class Design:
     n: int
     effective_n: float  # (sum w)^2 / sum w^2
     mean: Array
+    target_mean: float
     sample: Chunk  # shifted to the origin
     counts: Array  # how many rows each row of the sample stands for
     pseudo_X: Array  # a few rows over which any product of residuals or predictions sums to its mean over all rows
@@ -101,6 +102,7 @@ class Moments:
     n: int
     effective_n: float
     mean: Array
+    target_mean: float
     products: Array  # mean products of the features and, last, the target, about the origin
 
 
@@ -112,7 +114,9 @@ def second_moments(rows: Rows, uniform: Chunk, intercept: bool) -> Moments:
     shift = means * intercept
     origin = Origin(near.centre + shift[:-1], near.y_centre + shift[-1], intercept, weight / n)
     products = sums[1:, 1:] / weight - np.outer(shift, shift)
-    return Moments(origin, n, weight**2 / squared_weights, near.centre + means[:-1], products)
+    return Moments(
+        origin, n, weight**2 / squared_weights, near.centre + means[:-1], near.y_centre + means[-1], products
+    )
 
 
 def survey(rows: Rows, uniform: Chunk, intercept: bool, seed: int) -> Design:
@@ -130,7 +134,19 @@ def survey(rows: Rows, uniform: Chunk, intercept: bool, seed: int) -> Design:
     *sample, counts = picked.arrays()
     factor = np.vstack([factor, np.zeros(rows.width + 1)])
     pseudo_y = np.append(axes.least_squares, residual_sd)
-    return Design(rows, origin, n, first.effective_n, first.mean, Chunk(*sample), counts, factor, pseudo_y, axes)
+    return Design(
+        rows,
+        origin,
+        n,
+        first.effective_n,
+        first.mean,
+        first.target_mean,
+        Chunk(*sample),
+        counts,
+        factor,
+        pseudo_y,
+        axes,
+    )
 
 
 def survey_wide(rows: Rows, intercept: bool) -> Design:
@@ -141,7 +157,19 @@ def survey_wide(rows: Rows, intercept: bool) -> Design:
     origin = Origin(mean * intercept, float(mass @ chunk.y) * intercept, intercept, float(chunk.w.mean()))
     sample, roots = origin.shift(chunk), np.sqrt(mass)
     factor = sample.X * roots[:, None]
-    return Design(rows, origin, n, 1 / (mass @ mass), mean, sample, np.ones(n), factor, sample.y * roots, None)
+    return Design(
+        rows,
+        origin,
+        n,
+        1 / (mass @ mass),
+        mean,
+        float(mass @ chunk.y),
+        sample,
+        np.ones(n),
+        factor,
+        sample.y * roots,
+        None,
+    )
 
 
 def _near_origin(uniform: Chunk, intercept: bool) -> Origin:
@@ -154,7 +182,8 @@ def _moments(near: Origin, chunk: Chunk) -> tuple[Any, ...]:
     table = np.empty((chunk.X.shape[1] + 2, len(chunk)))
     table[0], table[-1] = 1.0, chunk.y - near.y_centre
     np.subtract(chunk.X.T, near.centre[:, None], out=table[1:-1])
-    return len(chunk), chunk.w @ chunk.w, gram(table.T, chunk.w)
+    mass = chunk.w * chunk.counts
+    return int(chunk.counts.sum()), mass @ chunk.w, gram(table.T, mass)
 
 
 def _whiten(covariance: Array, cross: Array, intercept: bool) -> tuple[Axes, Array]:
@@ -172,10 +201,9 @@ def _pick(origin: Origin, axes: Axes, risk: float, share: float, seed: int, chun
     w = chunk.w / origin.mean_weight
     residuals = chunk.y - origin.y_centre - origin.predictions((axes.basis @ axes.least_squares)[None], chunk.X)[0]
     pulls, chance = w * residuals, np.ones(len(chunk))
-    sums = origin.sums(pulls[None], chunk.X)[0] @ axes.basis, pulls @ residuals
+    sums = origin.sums((pulls * chunk.counts)[None], chunk.X)[0] @ axes.basis, (pulls * chunk.counts) @ residuals
     if share < math.inf:
         leverage = origin.leverage(axes, chunk.X) / max(len(axes.least_squares), 1)
         chance = np.minimum(share / 3 * (1 + leverage * (w + pulls**2 / risk)), 1.0)
-        taken = np.flatnonzero(lots(chunk.ids, seed + 1) < chance)
-        chunk, chance = chunk[taken], chance[taken]
-    return *sums, Picked(*origin.shift(chunk).columns(), 1 / chance)
+    taken = chunk.drawn(chance, seed + 1)
+    return *sums, Picked(*origin.shift(chunk.single(taken)).columns(), 1 / chance[taken])

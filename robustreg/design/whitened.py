@@ -10,6 +10,8 @@ from robustreg.core.rows import Chunk
 from robustreg.design.coordinates import Axes, Origin
 from robustreg.design.survey import Design
 
+ALONE = 1e-8  # a leverage this near 1 is 1
+
 
 @dataclass(frozen=True)
 class Whitened:
@@ -29,7 +31,7 @@ class Whitened:
     def of_chunk(cls, chunk: Chunk, origin: Origin, axes: Axes, n: int) -> "Whitened":
         shifted = origin.shift(chunk)
         Z = shifted.X @ axes.basis
-        return cls(Z, shifted.y - Z @ axes.least_squares, shifted.w, np.ones(len(chunk)), n)
+        return cls(Z, shifted.y - Z @ axes.least_squares, shifted.w, chunk.counts, n)
 
     def residuals(self, coef: Array) -> Array:
         """Of the fit that is `coef` from least squares."""
@@ -58,6 +60,12 @@ class Whitened:
     def hat(self) -> Array:
         """The share of its own fitted value that each row decides, capped where it is nearly all."""
         return np.minimum(self.w * self.leverage / self.n, 0.8)
+
+    @cached_property
+    def spare(self) -> Array:
+        """1 - h, with no cap; and 0 for a row that alone determines its fit."""
+        spare = 1 - self.w * self.leverage / self.n
+        return np.where(spare > ALONE, spare, 0.0)
 
     @cached_property
     def pull(self) -> Array:

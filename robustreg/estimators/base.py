@@ -11,13 +11,19 @@ from robustreg.core.numerics import Array, deviations
 from robustreg.core.rows import Chunk
 from robustreg.core.settings import Settings
 from robustreg.design.coordinates import Axes
+from robustreg.design.dataset import Roles
 from robustreg.design.oracle import DistanceOracle
 from robustreg.design.survey import Design
 from robustreg.design.whitened import Whitened
-from robustreg.inference.base import Inference, RadiusOnly
-from robustreg.inference.normal import NormalInference, Sampling
+from robustreg.inference.base import Inference
+from robustreg.inference.dependent import Clustered, Serial
+from robustreg.inference.normal import Normal
+from robustreg.inference.radius import error_radius
+from robustreg.inference.sandwich import Independent, Influence, Sandwich
 from robustreg.sets import ConvexSet, nearest
+from robustreg.tournament.averages import BlockMeans
 from robustreg.tournament.matches import Outcome
+from robustreg.tournament.rules import Rules
 
 BINDS = "The set binds, so the coefficients' errors are not Gaussian. Use the error radius."
 
@@ -29,7 +35,8 @@ class Problem:
     region: ConvexSet
     settings: Settings
     uniform: Chunk  # a uniform sample of the rows
-    clustered: bool
+    roles: Roles
+    factors: list[slice]  # the indicators of each column of levels
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,11 @@ class Fit(ABC):
     @abstractmethod
     def residual_sd(self) -> float:
         """The root mean square of what a linear fit leaves unexplained, with nothing trimmed."""
+
+    @property
+    @abstractmethod
+    def noise_sd(self) -> float:
+        """An estimate of the root of the least risk in T."""
 
     @property
     @abstractmethod
@@ -98,25 +110,51 @@ class TallFit(Fit):
         return self.axes.residual_sd
 
     @property
+    def noise_sd(self) -> float:
+        design = self.problem.design
+        spare = max(1 - len(self.axes.least_squares) / design.effective_n, 1 / design.effective_n)
+        confined = self.binds and not self.problem.region.unsized
+        lost = design.pseudo_X[:, 1:] @ (self.outcome.point[1:] - self.unconstrained_coef) * confined
+        return float(np.sqrt(self.residual_sd**2 / spare + lost @ lost))
+
+    @property
     def unconstrained_coef(self) -> Array:
         return (self.axes.basis @ self.axes.least_squares)[1:]
 
-    def normal_inference(self, sampling: Sampling) -> Inference:
+    def sandwich(self, influence: Influence, textbook: bool) -> Sandwich:
+        problem = self.problem
+        parts = problem.design, self.sample, influence, textbook
+        if problem.roles.time:
+            return Serial(*parts, problem.settings.lags)
+        return Clustered(*parts) if problem.roles.clusters else Independent(*parts)
+
+    def normal(self, sandwich: Sandwich, unbiased: Array, doubts: Array | None = None) -> Normal:
+        """`unbiased` is the estimate that the sandwich describes. The winner's gap from it counts as bias."""
+        design, point = self.problem.design, self.outcome.point
+        gap = design.pseudo_X[:-1] @ point - unbiased
+        biases = gap[None] if doubts is None else np.vstack([gap, doubts])
+        return Normal(np.append(design.origin.intercept_of(point), point[1:]), sandwich, biases)
+
+    def radius(self, sandwich: Sandwich, unbiased: Array, doubt: float, delta: float) -> float:
         problem, point = self.problem, self.outcome.point
-        normal = NormalInference(
-            problem.design, self.axes, problem.oracle, self.region, point, sampling, problem.settings.seed
-        )
-        return RadiusOnly(BINDS, problem.design.d, normal.error_radius) if self.binds else normal
+        return error_radius(sandwich, unbiased, doubt, point, self.region, problem.oracle, problem.settings.seed, delta)
 
 
+@dataclass(frozen=True)
 class Estimator(ABC):
     screens: ClassVar[bool] = True  # whether rows that stand apart are set aside first
+
+    rules: Rules
 
     @abstractmethod
     def fit(self, problem: Problem) -> Fit: ...
 
     def least_rows(self, d: int, intercept: bool) -> int:
         return d + intercept + 1
+
+    def splits_rows(self, settings: Settings) -> bool:
+        """Whether it deals the rows into blocks or halves."""
+        return self.rules.means(settings) is BlockMeans
 
     def check_size(self, n: int, d: int) -> None:  # noqa: B027 (most estimators have no limit)
         """Refuses a table that is too large, before any work."""

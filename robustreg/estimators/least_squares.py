@@ -1,18 +1,15 @@
-"""Least squares over T, with HC3's covariance."""
+"""Least squares over T, with the textbook covariances."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from robustreg.core.numerics import Array
 from robustreg.design.whitened import Whitened
-from robustreg.estimators.base import Estimator, Problem, TallFit
+from robustreg.estimators.base import BINDS, Estimator, Problem, TallFit
 from robustreg.estimators.nets import projected_net
 from robustreg.inference.base import Inference
-from robustreg.inference.normal import Sampling
-from robustreg.inference.sandwich import Sandwich
-from robustreg.tournament.rules import Rules
+from robustreg.inference.sandwich import least_squares_influence
 
 
 @dataclass(frozen=True)
@@ -23,19 +20,14 @@ class LeastSquaresFit(TallFit):
 
     @cached_property
     def inference(self) -> Inference:
-        coef, problem = self.axes.least_squares, self.problem
-        sandwich = Sandwich.of(_influence, problem.design, self.axes, self.sample, problem.clustered)
-        (own,) = sandwich.influence
-        return self.normal_inference(
-            Sampling(coef, coef, sandwich.vcov(own), sandwich.df, sandwich.satterthwaite_df(own), np.eye(len(coef)))
+        coef, sandwich = self.axes.least_squares, self.sandwich(least_squares_influence, textbook=True)
+        return Inference(
+            BINDS if self.binds else partial(self.normal, sandwich, coef), partial(self.radius, sandwich, coef, sandwich.unseen)
         )
 
 
-@dataclass(frozen=True)
 class LeastSquares(Estimator):
     screens = False
-
-    rules: Rules
 
     def fit(self, problem: Problem) -> LeastSquaresFit:
         design, axes = problem.design, problem.design.tall_axes
@@ -45,8 +37,3 @@ class LeastSquares(Estimator):
         return LeastSquaresFit(
             problem, net.region, self.rules.play(net, design, problem.oracle, problem.settings), axes
         )
-
-
-def _influence(rows: Whitened) -> Array:
-    """z r / (1 - h)."""
-    return (rows.Z * (rows.y / (1 - rows.hat))[:, None])[None]

@@ -1,88 +1,107 @@
-"""Intervals and an error radius for an estimate that is about normal. The margins are calibrated by simulation."""
+"""Standard errors, intervals and Wald tests for an estimate that is about normal."""
 
-import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from robustreg.core.distributions import chi_square_quantile, student_quantile
-from robustreg.core.numerics import TINY, Array, dots, root
-from robustreg.design.coordinates import Axes
-from robustreg.design.oracle import DistanceOracle
-from robustreg.design.projection import projector
-from robustreg.design.survey import Design
-from robustreg.sets import ConvexSet
+from robustreg.core.distributions import f_tail, student_quantile
+from robustreg.core.errors import InputError
+from robustreg.core.numerics import TINY, Array, deviations, dots, whitener
+from robustreg.inference.sandwich import Sandwich
 
-RADIUS_MARGIN = 1.1  # heavy tails make a sample understate its variance just when its error is largest
-SET_MARGIN = 1.25  # also, a truth on the boundary is further from a shrunk fit than projected draws are
-INTERVAL_MARGIN = 1.03
+NOT_IDENTIFIED = "A coefficient that the rows do not identify has no interval."
+UNMEASURED = "A coefficient that rests on one row, one cluster or one time has no residual to show its error."
 
 
 @dataclass(frozen=True)
-class Sampling:
-    """How an unconstrained estimate scatters, on the design's axes."""
+class Estimates:
+    """Of linear combinations of the coefficients. NaN where there is no standard error."""
 
-    estimate: Array
-    centre: Array  # of its intervals, before any floor
-    vcov: Array
-    df: float
-    satterthwaite_df: float  # of the total variance
-    floor: Array  # the linear map that the eigenvalue floor applied
+    values: Array
+    standard_errors: Array
+    df: Array
+
+    def intervals(self, delta: float) -> Array:
+        reach = -student_quantile(delta / 2, self.df) * self.standard_errors
+        return np.column_stack([self.values - reach, self.values + reach])
+
+    def p_values(self, null: Array | float = 0.0) -> Array:
+        """Two-sided."""
+        gaps = np.abs(self.values - null)
+        return f_tail(np.square(gaps / np.maximum(self.standard_errors, 1e-100 * gaps + TINY)), 1, self.df)
 
 
 @dataclass(frozen=True)
-class NormalInference:
-    design: Design
-    axes: Axes
-    oracle: DistanceOracle
-    region: ConvexSet
-    point: Array  # the winner
-    sampling: Sampling
-    seed: int
+class Normal:
+    """A contrast is a row of multiples: of the intercept, then of each coefficient."""
+
+    coef: Array  # with the intercept first
+    sandwich: Sandwich  # of an estimate with no bias
+    biases: Array  # rows on the design's axes, each a way in which the fit may be off besides
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        """Of the intercept and each coefficient."""
+        return self.of(np.eye(len(self.coef)))
+
+    @cached_property
+    def vcov(self) -> Array:
+        known = np.where(np.isnan(self.estimates.standard_errors), np.nan, 1.0)
+        return self._to_coef @ self._mean_square @ self._to_coef.T * np.outer(known, known)
 
     @property
     def reason(self) -> str | None:
-        return "A coefficient that the rows do not identify has no interval." if self.axes.unidentified.any() else None
+        """Why some of the intervals are missing."""
+        if self.sandwich.design.tall_axes.unidentified.any():
+            return NOT_IDENTIFIED
+        missing = np.isnan(self.estimates.standard_errors)[not self.sandwich.design.origin.intercept :]
+        return UNMEASURED if missing.any() else None
 
-    def intervals(self, delta: float) -> Array:
-        """They always hold the estimate, shrunk or not."""
-        origin, axes, sampling = self.design.origin, self.axes, self.sampling
-        floored = sampling.floor @ sampling.centre
-        vcov = sampling.vcov + np.outer(floored - sampling.centre, floored - sampling.centre)
-        to_terms = axes.basis.copy()
-        to_terms[0] -= origin.centre @ axes.basis[1:]
-        errors = np.sqrt(np.maximum(dots(to_terms @ vcov, to_terms), 0.0))
-        reach = INTERVAL_MARGIN * student_quantile(1 - delta / 2, sampling.df) * errors
-        centre, estimate = (np.append(origin.intercept_of(p), p[1:]) for p in (axes.basis @ floored, self.point))
-        ends = np.column_stack([np.minimum(centre - reach, estimate), np.maximum(centre + reach, estimate)])
-        ends[1:][axes.unidentified] = np.nan
-        if not origin.intercept or np.any(axes.unidentified & (origin.centre != 0)):
-            ends[0] = np.nan
-        return ends
+    def of(self, contrasts: Array) -> Estimates:
+        on_axes = contrasts @ self._to_coef
+        variances = dots(on_axes @ self._mean_square, on_axes)
+        known = self._identified(contrasts) & ~self.sandwich.unmeasured(on_axes) & (variances >= 0)
+        errors = np.sqrt(np.where(known, variances, np.nan))
+        return Estimates(contrasts @ self.coef, errors, self.sandwich.df(on_axes))
 
-    def error_radius(self, delta: float) -> float:
-        """Draws plausible truths about the unconstrained fit, takes each to T, and measures how far the winner is."""
-        design, oracle, region, sampling = self.design, self.oracle, self.region, self.sampling
-        draws = 2_000 if region.whole_space else 20 if region.costly else 200
-        factor = root(sampling.vcov) @ sampling.floor.T
-        pairs = min(draws, 100_000 // (1 + len(sampling.estimate))) // 2
-        errors = np.random.default_rng(self.seed).standard_normal((pairs, len(factor))) @ factor
-        truths = (sampling.estimate + np.vstack([errors, -errors])) @ self.axes.basis.T
-        gaps = projector(region, design, oracle, rough=True)(truths) - self.point
-        seen = gaps @ design.pseudo_X.T
-        squares = np.maximum(dots(seen, seen), (oracle.distances(gaps) / oracle.eta) ** 2)
-        mean = float(squares.mean())
-        df = 2 / float(np.var(squares / mean) + 1e-6) if mean > TINY else 1.0
-        few_rows = 1 / chi_square_quantile(0.2, sampling.satterthwaite_df + 1)  # the variance is itself estimated
-        margin = RADIUS_MARGIN if region.whole_space else SET_MARGIN
-        seen_part = mean * few_rows * chi_square_quantile(1 - delta, max(df, 1.0))
-        return margin * math.sqrt(seen_part + self._unseen() * chi_square_quantile(1 - delta, 1.0))
+    def wald(self, contrasts: Array, values: Array) -> tuple[float, int, float]:
+        """F and its two degrees of freedom, for the hypothesis contrasts @ coef = values. The rows are independent.
 
-    def _unseen(self) -> float:
-        """The squared slope that the floor still extrapolates to rows not seen, which may well not share it."""
-        if (comparison := self.oracle.comparison) is None:
-            return 0.0
-        slopes, directions, sampling = self.axes.slopes, comparison.directions, self.sampling
-        floored = np.maximum(1 - dots(directions.T @ sampling.floor[slopes, slopes], directions.T), 0.0)
-        missing = np.maximum(1 / comparison.ratios - 1, 0.0)
-        return float(floored * (sampling.estimate[slopes] @ directions) ** 2 @ missing)
+        With eta degrees of freedom in the covariance of q contrasts, Wald's statistic follows Hotelling's law.
+        """
+        single, on_axes = self.of(contrasts), contrasts @ self._to_coef
+        if np.isnan(single.standard_errors).any():
+            raise InputError(f"That cannot be tested. {self.reason or NOT_IDENTIFIED}")
+        scaling, q = whitener(on_axes @ self._mean_square @ on_axes.T), len(contrasts)
+        eta = float(single.df[0])
+        if q > 1 and not self.sandwich.textbook:
+            unit = scaling.T @ on_axes
+            eta = max(min(self.sandwich.joint_df(unit), q / np.sum(1 / single.df) + q - 1), q)
+        df = eta if self.sandwich.textbook else eta - q + 1
+        if scaling.shape[1] < q:
+            raise InputError(f"The residuals say too little to test {q} equations at once. Test fewer.")
+        return float(np.sum(((single.values - values) @ scaling) ** 2)) / q * df / eta, q, df
+
+    @cached_property
+    def _mean_square(self) -> Array:
+        """The variance plus the squared bias. A fit that is moved from the unbiased one keeps its coverage with it."""
+        return self.sandwich.vcov + self.biases.T @ self.biases
+
+    @cached_property
+    def _to_coef(self) -> Array:
+        design = self.sandwich.design
+        basis = design.tall_axes.basis.copy()
+        basis[0] -= design.origin.centre @ basis[1:]
+        return basis
+
+    def _identified(self, contrasts: Array) -> Array:
+        """Whether each is a combination of the rows, so that no choice among redundant columns changes it."""
+        design = self.sandwich.design
+        axes, origin = design.tall_axes, design.origin
+        possible = origin.intercept | (contrasts[:, 0] == 0)
+        if not axes.unidentified.any():
+            return possible
+        slopes, scales = contrasts[:, 1:] - np.outer(contrasts[:, 0], origin.centre), deviations(design.variances)
+        lost = (slopes - slopes @ axes.basis[1:] @ design.pseudo_X[:-1, 1:]) / scales
+        return possible & (dots(lost, lost) <= 1e-6 * dots(slopes / scales, slopes / scales))

@@ -1,67 +1,174 @@
-"""The covariance of an estimate, from each row's influence on it. It assumes neither a linear mean nor even noise."""
+"""The covariance of an estimate, from each row's influence on it. It assumes neither a linear mean nor even noise.
 
+The *textbook* forms are those of least squares in every package. The others add corrections for small samples.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from robustreg.core.errors import InputError, keyword
 from robustreg.core.numerics import TINY, Array, dots, gram
 from robustreg.core.rows import Chunk
 from robustreg.design.coordinates import Axes, Origin
 from robustreg.design.survey import Design
-from robustreg.design.whitened import Whitened
+from robustreg.design.whitened import ALONE, Whitened
 
-BUCKETS = 1_024  # clusters are dealt into this many; a union of independent clusters is still a cluster
-LEAST_CLUSTERS = 5
+SKEW_COST = 0.89  # Edgeworth's term in skew^2 / N for a two-sided t at 5%, as a change in 1 / df
+LEAST_DF_FROM_SKEW = 8  # the expansion fails beyond this, where one row carries the variance and the interval is wide
 
-Influence = Callable[[Whitened], Array]  # estimates x rows x axes
+# A row of terms for each row: it moves the estimate by w / N times them. If the flag is set, each is the move that
+# leaving the row out would undo.
+Influence = Callable[[Whitened, bool], Array]
+
+
+def least_squares_influence(rows: Whitened, left_out: bool) -> Array:
+    """z r, or z r / (1 - h)."""
+    if not left_out:
+        return rows.Z * rows.y[:, None]
+    return rows.Z * np.divide(rows.y, rows.spare, out=np.zeros(len(rows.y)), where=rows.spare > 0)[:, None]
 
 
 @dataclass(frozen=True)
-class Sandwich:
-    """The influence of independent units, rows or clusters, on one estimate or several."""
+class Sandwich(ABC):
+    """Contrasts are rows of coefficients on the design's axes."""
 
-    influence: Array  # estimates x units x axes
-    weights: Array
-    counts: Array  # how many units each stands for
-    df: float
+    design: Design
+    sample: Whitened
+    influence: Influence
+    textbook: bool
 
-    @classmethod
-    def of(cls, influence: Influence, design: Design, axes: Axes, sample: Whitened, clustered: bool) -> "Sandwich":
-        df = max(design.effective_n - len(axes.least_squares), 1.0)
-        if not clustered:
-            return cls(influence(sample), sample.variance_weights, design.counts, df)
-        task = partial(_by_cluster, influence, design.origin, axes, design.n)
-        sums, sizes = design.rows.fold(task, "Summing clusters")
-        clusters = np.count_nonzero(sizes)
-        if clusters < LEAST_CLUSTERS:
-            raise InputError(
-                f"{keyword('cluster')} finds only {clusters} groups, and intervals need at least {LEAST_CLUSTERS}. "
-                "Use the column as a feature instead."
-            )
-        weights = np.full(BUCKETS, clusters / (clusters - 1) / design.n**2)
-        return cls(sums, weights, np.ones(BUCKETS), min(df, max(sizes.sum() ** 2 / (sizes @ sizes) - 1, 1.0)))
+    @property
+    @abstractmethod
+    def vcov(self) -> Array: ...
 
-    def vcov(self, influence: Array) -> Array:
-        return gram(influence, self.weights)
+    @abstractmethod
+    def df(self, contrasts: Array) -> Array:
+        """The degrees of freedom of each contrast's variance."""
 
-    def total_variance(self, influence: Array) -> float:
-        return float(self.weights @ dots(influence, influence))
+    @abstractmethod
+    def joint_df(self, contrasts: Array) -> float:
+        """Those of the covariance of several contrasts, which are scaled so that it is the identity."""
 
-    def satterthwaite_df(self, influence: Array) -> float:
-        """2 (sum of terms)^2 / sum of terms^2, for the total variance: few, where a few units carry it."""
-        terms = self.weights * dots(influence, influence)
-        shares = terms / (terms.sum() + TINY)
-        return min(self.df, 2 / (shares**2 @ (1 / self.counts) + TINY))
+    @property
+    @abstractmethod
+    def total_df(self) -> float:
+        """Those of the sum of the variances."""
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def unmeasured(self, contrasts: Array) -> Array:
+        """Marks the contrasts whose variance the residuals cannot show."""
+
+    @property
+    def unseen(self) -> float:
+        """The squared error that a row more extreme than any seen may add."""
+        return 0.0
+
+    @property
+    def residual_df(self) -> float:
+        return max(self.design.n - self.sample.Z.shape[1], 1)
+
+    def summed(self, task: Callable[[Whitened, Array], tuple[Any, ...]]) -> tuple[Any, ...]:
+        """task(rows, their keys), summed over all the rows."""
+        design = self.design
+        if design.complete:
+            return task(self.sample, design.sample.keys)
+        return design.rows.fold(partial(_whitened, task, design.origin, design.tall_axes, design.n), "Summing errors")
 
 
-def _by_cluster(influence: Influence, origin: Origin, axes: Axes, n: int, chunk: Chunk) -> tuple[Any, ...]:
-    rows, buckets = Whitened.of_chunk(chunk, origin, axes, n), chunk.clusters % BUCKETS
-    terms = influence(rows) * rows.w[:, None]
-    sums = np.zeros((len(terms), BUCKETS, terms.shape[2]))
-    for total, own in zip(sums, terms):
-        np.add.at(total, buckets, own)
-    return sums, np.bincount(buckets, rows.w, BUCKETS)
+class Independent(Sandwich):
+    """HC3: the sum of z z' (r / (1 - h))^2.
+
+    A row of leverage 1 has no residual, and borrows the pooled variance. Outside the textbook form, one row's worth of
+    the pooled variance also raises a small residual, in proportion to h: a level of m rows has h = 1 / m.
+    """
+
+    @cached_property
+    def vcov(self) -> Array:
+        some = self._borrowed > 0
+        (own,) = self.summed(partial(_squares, self.influence))
+        return own + gram(self.sample.Z[some], (self.sample.variance_weights * self._borrowed)[some])
+
+    def unmeasured(self, contrasts: Array) -> Array:
+        """Those whose variance is mostly borrowed for rows that fit exactly, such as the one row of a level."""
+        rows, sd = self.sample, self.design.tall_axes.residual_sd
+        exact = (rows.spare == 0) | (np.abs(rows.y) < ALONE * sd)
+        borrowed = (rows.variance_weights * self._borrowed)[exact] @ np.square(rows.Z[exact] @ contrasts.T)
+        return (borrowed > dots(contrasts @ self.vcov, contrasts) / 2) & (sd > self.design.rounding)
+
+    def df(self, contrasts: Array) -> Array:
+        """Satterthwaite's, from the leverages or the squared terms if that is less, and 1 for the pooled row.
+
+        The 3 is a Gaussian's fourth moment, with which the two agree under Gaussian noise. Skewed terms lower it
+        further, since a sample that lacks their tail has both a low estimate and a low variance.
+        """
+        if self.textbook:
+            return np.full(len(contrasts), self.residual_df)
+        by_design = np.square(self.sample.Z @ contrasts.T)
+        terms = self._terms @ contrasts.T
+        by_terms = np.square(terms) + by_design * self._borrowed[:, None]
+        df = np.minimum(self._effective(by_design), 3 * self._effective(by_terms)) + 1
+        terms *= self.sample.w[:, None]
+        terms /= np.sqrt(self.sample.counts @ np.square(terms)) + 1e-150
+        skew = np.square(self.sample.counts @ (terms * terms * terms))
+        return np.minimum(
+            np.minimum(df, np.maximum(1 / (1 / df + SKEW_COST * skew), LEAST_DF_FROM_SKEW)), self.residual_df
+        )
+
+    def joint_df(self, contrasts: Array) -> float:
+        """q (q + 1) / the sum of |term|^4, which matches a Wishart's spread (Pustejovsky and Tipton)."""
+        by_design, by_terms, q = self.sample.Z @ contrasts.T, self._terms @ contrasts.T, len(contrasts)
+        sizes = dots(by_terms, by_terms) + dots(by_design, by_design) * self._borrowed
+        return min(float(self._effective(sizes[:, None])[0]) * (q + 1) / q + 1, self.residual_df)
+
+    @cached_property
+    def total_df(self) -> float:
+        sizes = dots(self._terms, self._terms) + self.sample.leverage * self._borrowed
+        return min(2 * float(self._effective(sizes[:, None])[0]) + 1, self.residual_df)
+
+    @property
+    def unseen(self) -> float:
+        """As Good and Turing have it, what is not yet seen weighs about as much as what was seen once: the largest."""
+        return float(np.max(dots(self._terms, self._terms) * np.square(self.sample.w / self.sample.n)))
+
+    def describe(self) -> dict[str, Any]:
+        return {"kind": "independent"}
+
+    @cached_property
+    def _terms(self) -> Array:
+        return self.influence(self.sample, True)
+
+    @cached_property
+    def _borrowed(self) -> Array:
+        """What each row of the sample adds to its squared residual."""
+        rows = self.sample
+        pooled = self.design.tall_axes.residual_sd**2 * rows.n / self.residual_df * np.maximum(1, 1 / rows.w)
+        if self.textbook:
+            return pooled * (rows.spare == 0)
+        own = np.divide(rows.y, rows.spare, out=np.zeros(len(rows.y)), where=rows.spare > 0) ** 2
+        return (1 - rows.spare) * np.maximum(pooled - own, 0.0)
+
+    def _effective(self, squares: Array) -> Array:
+        return effective_number(squares * (self.sample.w**2)[:, None], self.sample.counts)
+
+
+def effective_number(squares: Array, counts: Array) -> Array:
+    """(sum of terms)^2 / sum of terms^2, for each column: how many equal terms would be as steady."""
+    shares = squares / (counts @ squares + TINY)
+    return 1 / (counts @ np.square(shares) + 1e-30)
+
+
+def _whitened(
+    task: Callable[..., tuple[Any, ...]], origin: Origin, axes: Axes, n: int, chunk: Chunk
+) -> tuple[Any, ...]:
+    return task(Whitened.of_chunk(chunk, origin, axes, n), chunk.keys)
+
+
+def _squares(influence: Influence, rows: Whitened, keys: Array) -> tuple[Any, ...]:
+    return (gram(influence(rows, True), rows.variance_weights),)

@@ -36,6 +36,7 @@ def _numbers(values: Any, name: str) -> Array:
 
 
 def as_vector(values: Any, size: int, name: str, kind: type | None = float) -> Array:
+    name = name.strip("()")
     vector = _numbers(values, name).astype(float, copy=False) if kind is float else np.asarray(values, kind)
     if vector.shape not in ((size,), (size, 1)):
         raise InputError(f"X has {size:,} rows, but {name} has the shape {vector.shape}. Give one value for each row.")

@@ -13,13 +13,12 @@ from robustreg.core.progress import tracked
 from robustreg.core.rows import Chunk, LocalRows, Rows
 from robustreg.core.rows.local import part_rows
 from robustreg.core.rows.spool import Spool
-from robustreg.core.spelling import level_key
 from robustreg.core.text import listing
 from robustreg.design.dataset import Dataset
 from robustreg.design.spec import ModelSpec
 from robustreg.io import cells
 from robustreg.io.choice import ColumnChoice, Layout, choose
-from robustreg.io.coding import Tally, check_levels, code, reconcile
+from robustreg.io.coding import Tally, check_levels, cluster_numbers, code, reconcile
 from robustreg.io.suspicions import identifiers, refuse_total_row, similar_levels
 from robustreg.io.tables import Batch, Table
 
@@ -33,7 +32,7 @@ class Placement:
     layout: Layout
     spec: ModelSpec
     positions: dict[int, Array]
-    clusters: Array  # the number of each of the batch's clusters
+    clusters: list[Array]  # for each way, the number of each of the batch's clusters
     first: int
     size: int
 
@@ -42,11 +41,13 @@ class Placement:
         return [partial(self._load, read, start, step) for start in range(0, self.size, step)]
 
     def _load(self, read: Reader, start: int, step: int) -> Chunk:
-        values, layout, d = read(slice(start, start + step)), self.layout, len(self.spec.columns)
-        y = values[:, d] if layout.target else np.zeros(len(values))
-        w = values[:, d + bool(layout.target)] if layout.weights else None
-        clusters = self.clusters[values[:, -1].astype(int)] if layout.cluster else None
-        return Chunk.of(self.spec.features(values, self.positions), y, w, clusters, self.first + start)
+        values, layout = read(slice(start, start + step)), self.layout
+        others = iter(values.T[len(self.spec.columns) :])
+        y = next(others) if layout.target else np.zeros(len(values))
+        w, counts = (next(others) if name else None for name in (layout.roles.weights, layout.roles.frequency))
+        keys = [numbers[np.nan_to_num(codes, nan=-1).astype(int)] for numbers, codes in zip(self.clusters, others)]
+        table = np.array([*keys, *others]).reshape(-1, len(values)).T
+        return Chunk.of(self.spec.features(values, self.positions), y, w, counts, table, self.first + start)
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def spooled(batches: Iterable[Batch], layout: Layout, spool: Spool) -> list[tupl
     held = []
     for batch in tracked(batches, "Reading"):
         values, tally = code(batch, layout)
-        for j in tally.used.keys() - {-1}:
+        for j in tally.used:
             check_levels(layout.features[j], len(tally.used[j]))
         held.append((spool.put(values), tally))
     return held
@@ -96,11 +97,10 @@ def assemble(held: Held, layout: Layout, choice: ColumnChoice, notices: list[Not
     columns = reconcile(layout, held.tallies, choice.known_levels, choice.references)
     spec = ModelSpec.additive(columns, layout.target or "y")
     refuse_total_row(held.tallies, layout.target)
-    labels = sorted({level_key(spelling) for tally in held.tallies for spelling in tally.spellings.get(-1, ())})
-    numbering, placements, size = {key: k for k, key in enumerate(labels)}, [], 0
-    for tally in held.tallies:
-        clusters = np.array([numbering[level_key(spelling)] for spelling in tally.spellings.get(-1, ())], int)
-        placements.append(Placement(layout, spec, spec.positions(tally.spellings), clusters, size, tally.size))
+    clusters = [cluster_numbers([tally.spellings[j] for tally in held.tallies]) for j in layout.clusters]
+    placements, size = [], 0
+    for tally, *numbers in zip(held.tallies, *clusters):
+        placements.append(Placement(layout, spec, spec.positions(tally.spellings), numbers, size, tally.size))
         size += tally.size
     rows = held.make_rows(placements, size, len(spec.names))
-    return Dataset(rows, spec, layout.weights or "weights", bool(layout.cluster), [*notices, *similar_levels(columns)])
+    return Dataset(rows, spec, layout.roles, [*notices, *similar_levels(columns)])

@@ -8,6 +8,7 @@ from robustreg.core.numerics import Array
 from robustreg.core.spelling import DATE, MISSING, TRUTH, WITH_UNIT, number_pattern, tidy
 from robustreg.io.tables import Batch
 
+YEAR_FIRST = r"^(\d{4})[-/. ]?[QqMmWw]?(\d\d?)(?:[-/.](\d\d?)(?:[T ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?)?)?(?:\D.*)?$"
 FEW_LEVELS = 12  # so few distinct values are levels, whatever they look like
 
 
@@ -48,6 +49,33 @@ def levels(batch: Batch, name: str, na: tuple[str, ...]) -> tuple[Array, list[st
     spellings = [tidy(cell) for cell in distinct]
     codes = [np.nan if spelling == "" or spelling in na else float(k) for k, spelling in enumerate(spellings)]
     return cells.replace_strict(distinct, codes, default=np.nan, return_dtype=pl.Float64).to_numpy(), spellings
+
+
+def times(batch: Batch, name: str, na: tuple[str, ...]) -> Array:
+    """Numbers that put the rows in order, from numbers or from dates that open with the year."""
+    cells = batch.cells(name)
+    if cells.dtype.is_numeric():
+        return numbers(batch, name, na)
+    text = _text(name, cells)
+    values, stray = _parsed(text, batch.decimal, na)
+    if not stray.any():
+        return values.to_numpy()
+    parts = text.str.extract_groups(YEAR_FIRST).struct.unnest().cast(pl.Float64)
+    if (unclear := stray & parts[:, 0].is_null()).any():
+        row = unclear.arg_true()[0]
+        raise InputError(
+            f"{batch.locate(row)}, column {name}: {text[row]!r} does not show its place in time. Write a number, or "
+            "a date with the year first, such as 2024-01-31 or 2024Q1."
+        )
+    order = (parts.fill_null(0).to_numpy() - [2000, 0, 0, 0, 0, 0]) @ [
+        54 * 32 * 86_400,
+        32 * 86_400,
+        86_400,
+        3_600,
+        60,
+        1,
+    ]
+    return np.where(parts[:, 0].is_null().to_numpy(), np.nan, order)
 
 
 def holds_levels(batch: Batch, name: str, na: tuple[str, ...]) -> bool:

@@ -8,6 +8,7 @@ from robustreg.core.errors import InputError, Notice, keyword
 from robustreg.core.matrices import Matrix
 from robustreg.core.spelling import tidy
 from robustreg.core.text import listing
+from robustreg.design.dataset import Roles
 from robustreg.design.spec import ModelSpec, check_width, levels_in
 
 
@@ -21,8 +22,7 @@ class ColumnChoice:
     references: Mapping[str, str] | None = field(default_factory=dict)  # None gives every level an indicator
     na: tuple[str, ...] = ()
     target: str | None = None
-    weights: str | None = None
-    cluster: str | None = None
+    roles: Roles = field(default_factory=Roles)
     known_levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
     has_target: bool = True
     all_numbers: bool = False  # no column is levels unless it is named so; true and false are then 1 and 0
@@ -47,8 +47,7 @@ class Layout:
     features: tuple[str, ...]
     text: frozenset[str]  # the features that hold levels
     target: str | None = None
-    weights: str | None = None
-    cluster: str | None = None
+    roles: Roles = field(default_factory=Roles)
     na: tuple[str, ...] = ()
 
     @classmethod
@@ -57,14 +56,22 @@ class Layout:
         return cls(tuple(column.name for column in spec.columns), text, na=na)
 
     @property
+    def coded(self) -> list[str]:
+        """The columns of a coded row, in order. One may come twice, as a feature and in a role."""
+        return [*self.features, *filter(None, [self.target]), *self.roles.names]
+
+    @property
+    def clusters(self) -> range:
+        """Their positions in a coded row."""
+        return range(len(self.coded) - len(self.roles.clusters), len(self.coded))
+
+    @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys([*self.features, *filter(None, [self.target, self.weights, self.cluster])]))
+        return list(dict.fromkeys(self.coded))
 
     @property
     def labels(self) -> list[str]:
-        return [
-            name for name in self.names if name in self.text or (name == self.cluster and name not in self.features)
-        ]
+        return [*self.text, *(name for name in self.roles.clusters if name not in self.features)]
 
 
 def choose(names: list[str], choice: ColumnChoice) -> tuple[Layout, list[Notice]]:
@@ -77,14 +84,20 @@ def choose(names: list[str], choice: ColumnChoice) -> tuple[Layout, list[Notice]
             )
         return list(dict.fromkeys(map(tidy, split)))
 
+    def one(option: str, given: str | None) -> str | None:
+        if len(columns := found(option, [given])) > 1:
+            raise InputError(f"{keyword(option)} names {listing(columns)}. Give one column.")
+        return next(iter(columns), None)
+
     chosen, dropped, notices = found("features", choice.features), found("drop", choice.drop), []
-    weights, cluster = (
-        next(iter(found(*pair)), None) for pair in [("sample_weight", [choice.weights]), ("cluster", [choice.cluster])]
-    )
-    rest = [name for name in names if name not in (*dropped, weights, cluster)]
+    asked = choice.roles
+    single = {"sample_weight": asked.weights, "frequency": asked.frequency, "time": asked.time}
+    weights, frequency, time = (one(option, name) for option, name in single.items())
+    roles = Roles(weights, frequency, time, tuple(found("cluster", asked.clusters)))
+    rest = [name for name in names if name not in (*dropped, *roles.names)]
     target = tidy(choice.target) if choice.target else "y" if "y" in rest else None
     if choice.has_target:
-        found("target", [target])
+        one("target", target)
         if target is None and (free := [name for name in rest if name not in chosen]):
             target = free[-1]
             message = (
@@ -96,7 +109,7 @@ def choose(names: list[str], choice: ColumnChoice) -> tuple[Layout, list[Notice]
     features = [name for name in chosen or rest if name != target and name not in dropped]
     check_width(features)
     text = frozenset(features) & {*found("categorical", choice.categorical), *choice.known_levels}
-    return Layout(tuple(features), text, target if choice.has_target else None, weights, cluster, choice.na), notices
+    return Layout(tuple(features), text, target if choice.has_target else None, roles, choice.na), notices
 
 
 def _several(values: Any) -> tuple[str, ...]:

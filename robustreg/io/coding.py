@@ -20,27 +20,25 @@ class Tally:
     """All that must be known of a batch to reconcile it with the others."""
 
     size: int
-    spellings: dict[int, list[str]]  # by position among the values; the clusters' are at -1
+    spellings: dict[int, list[str]]  # by position among the values
     used: dict[int, Array]  # the spellings that complete rows have
     targets: tuple[float, float, int]  # their sum, the sum of their sizes, and how many are not 0
     last_target: float
 
 
 def code(batch: Batch, layout: Layout) -> tuple[Array, Tally]:
-    """A row of values for each row: the features, then the target, the weight and the cluster, where there are any."""
-    names = [*layout.features, *filter(None, [layout.target, layout.weights])]
-    values, spellings = np.empty((len(names) + bool(layout.cluster), len(batch.frame))), {}
-    for j, name in enumerate(names):
-        if j < len(layout.features) and name in layout.text:
+    """A row of values for each row, with the columns of `layout.coded`."""
+    d, roles = len(layout.features), layout.roles
+    values, spellings = np.empty((len(layout.coded), len(batch.frame))), {}
+    for j, name in enumerate(layout.coded):
+        if (j < d and name in layout.text) or j in layout.clusters:
             values[j], spellings[j] = cells.levels(batch, name, layout.na)
+        elif roles.time and j == len(values) - 1:
+            values[j] = cells.times(batch, name, layout.na)
         else:
             values[j] = cells.numbers(batch, name, layout.na)
-    if layout.cluster:
-        values[-1], spellings[-1] = cells.levels(batch, layout.cluster, layout.na)
-        for row in np.flatnonzero(np.isnan(values[-1]))[:1]:
-            raise InputError(f"{batch.locate(int(row))}: the cluster {layout.cluster} is blank. Give each row a group.")
     complete = ~np.isnan(values).any(0) if spellings else slice(None)
-    used = {j: np.unique(values[j, complete]).astype(int) for j in spellings}
+    used = {j: np.unique(values[j, complete]).astype(int) for j in spellings if j < d}
     y = np.nan_to_num(values[len(layout.features)]) if layout.target else np.zeros(1)
     return values.T, Tally(
         len(batch.frame), spellings, used, (y.sum(), np.abs(y).sum(), int(np.count_nonzero(y))), y[-1]
@@ -75,6 +73,19 @@ def reconcile(
             )
         columns.append(Column(name, tuple(levels.values()), wanted and levels[level_key(tidy(wanted))]))
     return columns
+
+
+def cluster_numbers(spellings: Sequence[Sequence[str]]) -> list[Array]:
+    """For each batch, the number of the cluster that each spelling names, or NaN for a gap; and a last NaN.
+
+    A word for a gap is never a cluster. The exception is NA among codes of two capitals, where it is Namibia.
+    """
+    keys = {spelling: level_key(spelling) for own in spellings for spelling in own}
+    labels = {key for key in keys.values() if key.lower() not in MISSING}
+    if labels and all(len(key) == 2 and key.isalpha() and key.isupper() for key in labels):
+        labels.add("NA")
+    numbers = {key: float(k) for k, key in enumerate(sorted(labels))}
+    return [np.array([*(numbers.get(keys[spelling], np.nan) for spelling in own), np.nan]) for own in spellings]
 
 
 def _levels(spellings: Sequence[str]) -> dict[str, str]:

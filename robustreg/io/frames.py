@@ -17,26 +17,26 @@ from robustreg.design.dataset import Dataset
 from robustreg.design.spec import ModelSpec
 from robustreg.io.arrays import as_table, as_vector, is_lazy
 from robustreg.io.choice import ColumnChoice, Layout
+from robustreg.io.vectors import Vectors
 
 
-def dataset_of(X: Any, y: Any, weights: Any, cluster: Any, choice: ColumnChoice) -> Dataset:
-    frame, target = _frame(X), _name_of(y)
+def dataset_of(X: Any, vectors: Vectors, choice: ColumnChoice) -> Dataset:
+    frame = _frame(X)
+    target = _name_of(vectors.values[vectors.target]) if vectors.target in vectors.values else vectors.target
+    by_name = vectors.name_columns or replace(choice, known_levels={}) != ColumnChoice()
     if frame is not None:
         X, names = X if is_lazy(X) else frame.to_native(), _names(frame)
-        plain = _holds_numbers(frame) and not set(names) & set(choice.known_levels)
-        if is_lazy(X) or not plain or replace(choice, known_levels={}) != ColumnChoice():
+        if is_lazy(X) or by_name or not _holds_numbers(frame) or set(names) & set(choice.known_levels):
             from robustreg.io.typed import frame_dataset
 
             # A frame of numbers and truth values is its own features, as it is to scikit-learn.
-            choice = replace(choice, all_numbers=_holds_numbers(frame))
-            data = frame_dataset(X, names, y, weights, cluster, choice)
-            spec = replace(data.spec, target=target, named=not isinstance(names, Numbered))
-            return replace(data, spec=spec, weights="sample_weight")
-    elif replace(choice, known_levels={}) != ColumnChoice():
+            data = frame_dataset(X, names, vectors, replace(choice, all_numbers=_holds_numbers(frame)))
+            return replace(data, spec=replace(data.spec, target=target, named=not isinstance(names, Numbered)))
+    elif by_name:
         raise InputError("Choosing columns or levels by name needs a frame. Give X as a pandas or polars frame.")
-    rows = _array_rows(X, y, weights, cluster)
+    rows = _array_rows(X, vectors)
     spec = ModelSpec.of_numbers(Numbered.upto(rows.width) if frame is None else names, target)
-    return Dataset(rows, spec, clustered=cluster is not None)
+    return Dataset(rows, spec, vectors.roles)
 
 
 def map_features(function: Callable[[Array], Array], X: Any, spec: ModelSpec, width: int) -> Array:
@@ -106,16 +106,31 @@ def _holds_numbers(frame: Any) -> bool:
     return all(kind.is_numeric() or kind.is_boolean() for kind in frame.collect_schema().values())
 
 
-def _array_rows(X: Any, y: Any, weights: Any, cluster: Any) -> Rows:
+def _array_rows(X: Any, vectors: Vectors) -> Rows:
+    y: Any
+    w: Any
+    counts: Any
+    roles, values = vectors.roles, vectors.values
+    table = X if is_lazy(X) else as_table(X)
+    keys = [_keys(values[name], name, len(table), name == roles.time) for name in roles.keys]
+    names = vectors.target, roles.weights, roles.frequency
     if is_lazy(X):
         from robustreg.core.rows.distributed import from_dask_array
 
-        return from_dask_array(X, y, weights, cluster)
-    table = as_table(X)
-    n = len(table)
-    clusters = None if cluster is None else np.unique(as_vector(cluster, n, "cluster", None), return_inverse=True)[1]
-    w = None if weights is None else as_vector(weights, n, "sample_weight")
-    return in_memory(table, as_vector(y, n, "y"), w, clusters)
+        y, w, counts = (values.get(name or "") for name in names)
+        return from_dask_array(X, y, w, counts, keys)
+    y, w, counts = (name and as_vector(values[name], len(table), name) for name in names)
+    return in_memory(table, y, w, counts, np.array(keys).T if keys else None)
+
+
+def _keys(vector: Any, name: str, size: int, is_time: bool) -> Array:
+    """Times or clusters as numbers."""
+    array = np.asarray(vector)
+    if array.dtype.kind == "f" or (array.dtype.kind in "iub" and np.abs(array).max(initial=0) < 2**53):
+        return as_vector(vector, size, name)
+    from robustreg.io.typed import keys_of
+
+    return keys_of(vector, name, size, is_time)
 
 
 def _check_width(given: int, wanted: int) -> None:

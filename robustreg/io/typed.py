@@ -6,27 +6,23 @@ from functools import partial
 from typing import Any
 
 import narwhals as nw
+import numpy as np
 import polars as pl
 
+from robustreg.core.numerics import Array
 from robustreg.core.rows.spool import Spool
 from robustreg.design.dataset import Dataset
+from robustreg.io import cells
 from robustreg.io.arrays import as_vector, is_lazy
 from robustreg.io.assembly import Held, assemble, spooled, survey_table
 from robustreg.io.choice import ColumnChoice
+from robustreg.io.coding import cluster_numbers
 from robustreg.io.tables import Batch
+from robustreg.io.vectors import Vectors
 
-TARGET, WEIGHTS, CLUSTER = "(y)", "(sample_weight)", "(cluster)"  # the vectors, as columns beside X's
 
-
-def frame_dataset(X: Any, names: Sequence[str], y: Any, weights: Any, cluster: Any, choice: ColumnChoice) -> Dataset:
-    given = {TARGET: y, WEIGHTS: weights, CLUSTER: cluster}
-    vectors = {name: vector for name, vector in given.items() if vector is not None}
-    choice = replace(
-        choice,
-        target=TARGET,
-        weights=WEIGHTS if WEIGHTS in vectors else None,
-        cluster=CLUSTER if CLUSTER in vectors else None,
-    )
+def frame_dataset(X: Any, names: Sequence[str], given: Vectors, choice: ColumnChoice) -> Dataset:
+    vectors, choice = given.values, replace(choice, target=given.target, roles=given.roles)
     if not is_lazy(X):
         table = _Parts([*names, *vectors], [(X, vectors)], names)
         layout, notices, batches = survey_table(table, choice)
@@ -41,10 +37,19 @@ def frame_dataset(X: Any, names: Sequence[str], y: Any, weights: Any, cluster: A
 def batch_of(X: Any, names: Sequence[str], wanted: Sequence[str], vectors: dict[str, Any] | None = None) -> Batch:
     """The `wanted` columns of a frame whose columns have these `names`, or of the vectors beside it."""
     frame = nw.from_native(X, eager_only=True)
-    columns = {name: _to_polars(cells) for name, cells in zip(names, frame.iter_columns()) if name in wanted}
+    columns = {name: _to_polars(each) for name, each in zip(names, frame.iter_columns()) if name in wanted}
     for name, vector in (vectors or {}).items():
-        columns[name] = pl.Series(as_vector(vector, len(frame), name.strip("()"), str if name == CLUSTER else float))
+        columns[name] = _column(vector, name, len(frame))
     return Batch(pl.DataFrame(columns), _locate)
+
+
+def keys_of(vector: Any, name: str, size: int, is_time: bool) -> Array:
+    """Times or clusters that are not plain numbers, as numbers."""
+    batch = Batch(pl.DataFrame({name: _column(vector, name, size)}), _locate)
+    if is_time:
+        return cells.times(batch, name, ())
+    codes, spellings = cells.levels(batch, name, ())
+    return cluster_numbers([spellings])[0][np.nan_to_num(codes, nan=-1).astype(int)]
 
 
 @dataclass
@@ -79,16 +84,32 @@ def _partitions(X: Any, names: Sequence[str], vectors: dict[str, Any]) -> tuple[
     return [*names, *series], parts
 
 
-def _to_polars(cells: Any) -> pl.Series:
+def _column(vector: Any, name: str, size: int) -> pl.Series:
+    if not name.startswith(("(cluster", "(time")):
+        return pl.Series(as_vector(vector, size, name))
+    series = nw.from_native(vector, series_only=True, pass_through=True)
+    array = as_vector(vector, size, name, None)
+    if isinstance(series, nw.Series):
+        return _to_polars(series)
+    if array.dtype.kind in "biuf" and not np.ma.is_masked(vector):
+        return pl.Series(array)
+    words = array.astype(str).astype(object)
+    words[np.ma.getmaskarray(np.ma.asarray(vector)).reshape(size) | (words == "NaT")] = None
+    return pl.Series(words.tolist(), dtype=pl.String)
+
+
+def _to_polars(column: Any) -> pl.Series:
     """Without pyarrow, which is optional."""
-    if cells.implementation.is_polars():
-        return cells.to_native()
-    if cells.dtype.is_numeric():
-        return pl.Series(cells.cast(nw.Float64).to_numpy())
-    words = cells.cast(nw.String).to_numpy().astype(object)
-    words[cells.is_null().to_numpy()] = None
+    if column.implementation.is_polars():
+        return column.to_native()
+    if column.dtype.is_integer() and not column.null_count():  # identifiers may pass what a float holds exactly
+        return pl.Series(column.to_numpy())
+    if column.dtype.is_numeric():
+        return pl.Series(column.cast(nw.Float64).to_numpy())
+    words = column.cast(nw.String).to_numpy().astype(object)
+    words[column.is_null().to_numpy()] = None
     text = pl.Series(words.tolist(), dtype=pl.String)
-    return text.cast(pl.Categorical) if cells.dtype in (nw.Categorical, nw.Enum, nw.Boolean) else text
+    return text.cast(pl.Categorical) if column.dtype in (nw.Categorical, nw.Enum, nw.Boolean) else text
 
 
 def _locate(row: int) -> str:

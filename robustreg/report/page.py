@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from robustreg.core.numerics import Array
-from robustreg.core.text import printable, rounded
+from robustreg.core.text import printable
 from robustreg.report.plots import BLUE, GREY, ORANGE, RED, new_figure, width_figure
-from robustreg.report.records import term_rows
-from robustreg.report.words import confidence_level, findings, headline
+from robustreg.report.summary import Summary
 from robustreg.results.findings import Findings
 from robustreg.results.residuals import Residuals
 
@@ -35,26 +34,24 @@ td { white-space: pre-line; overflow-wrap: anywhere } th { white-space: nowrap }
 """
 
 
-def report_page(result: Findings, flags: str = "", reword: Callable[[str], str] = str) -> str:
-    plain, title = result.least_squares, _text(headline(result))
-    terms = "".join(
-        f"<tr><td>{_text(row[0])}" + "".join(f"<td>{rounded(value, 4)}" for value in (*row[1:], other))
-        for row, other in zip(term_rows(result), plain[not result.has_intercept :])
-    )
-    level = confidence_level(result)
-    notes = "".join(f"<tr><th>{label}<td>{_text(text)}" for label, text in findings(result, flags).items())
+def report_page(result: Findings, summary: Summary, reword: Callable[[str], str] = str) -> str:
+    title = _text(summary.title)
     notices = "".join(f'<p class="warning">{_text(reword(notice.message))}</p>' for notice in result.warnings)
     kept, aside = result.residuals()
     widths = width_figure(result.geometry, result.fixed_points)
-    figures = [_residuals(kept, result.rows), _tail(kept, result.rows), _leverage(kept, aside), widths]
+    figures = [
+        _coefficients(result, result.least_squares[1:]),
+        _residuals(kept, result.rows),
+        _tail(kept, result.rows),
+        _leverage(kept, aside),
+        widths,
+    ]
     return f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>{title}</title><style>{STYLE}</style>
 <h1>{title}</h1>{notices}
-<div class="pair"><div class="scroll"><table class="numbers">
-<tr><th>term<th>estimate<th>{level} from<th>to<th>least squares{terms}</table></div>
-{_image(_coefficients(result, plain[1:]))}</div>
-<h2>How far to trust it, and who won the tournament</h2><table>{notes}</table>
+<div class="scroll">{summary.html_table()}</div>
+<h2>How far to trust it, and who won the tournament</h2>{summary.html_notes()}
 <h2>Diagnostics</h2><div class="pair">{"".join(map(_image, figures))}</div>
 </html>
 """

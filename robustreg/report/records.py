@@ -4,18 +4,27 @@ import csv
 import io
 import json
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from robustreg.core.errors import Notice
 from robustreg.core.spelling import as_text
-from robustreg.results.findings import Findings
+from robustreg.results.findings import INTERCEPT, Findings, WaldTest
 
 SCHEMA = 1
-INTERCEPT = "(intercept)"
+
+
+class Term(NamedTuple):
+    name: str
+    estimate: float
+    lower: float
+    upper: float
+    std_error: float
+    p_value: float
+    least_squares: float
 
 
 def to_json(record: Any) -> str:
@@ -23,7 +32,9 @@ def to_json(record: Any) -> str:
     return json.dumps(_plain(record), indent=2, allow_nan=False) + "\n"
 
 
-def fit_record(result: Findings, flags: str = "", reword: Callable[[str], str] = str) -> dict[str, Any]:
+def fit_record(
+    result: Findings, tests: Sequence[WaldTest] = (), flags: str = "", reword: Callable[[str], str] = str
+) -> dict[str, Any]:
     """`flags` are the command's words for the set, and `reword` puts each warning in its terms."""
     outcome, checks, ends = result.tournament, result.assumptions, result.intervals
     intervals = {name: _interval(pair) for name, pair in zip(result.names, ends)}
@@ -34,6 +45,7 @@ def fit_record(result: Findings, flags: str = "", reword: Callable[[str], str] =
         "rows": result.rows,
         "target": result.target,
         "method": result.method,
+        "shrink": result.shrink,
         "intercept": result.intercept,
         "coefficients": dict(zip(result.names, result.coef)),
         "references": result.references,
@@ -46,6 +58,18 @@ def fit_record(result: Findings, flags: str = "", reword: Callable[[str], str] =
         "error_radius": result.error_radius,
         "intervals": intervals,
         "intercept_interval": _interval(result.intercept_interval),
+        "standard_errors": dict(zip(result.names, result.standard_errors)),
+        "p_values": dict(zip(result.names, result.p_values)),
+        "intercept_standard_error": result.intercept_standard_error,
+        "intercept_p_value": result.intercept_p_value,
+        "dependence": result.dependence,
+        "tests": [{key: value for key, value in asdict(test).items() if value is not None} for test in tests],
+        "least_squares": {
+            "intercept": result.least_squares[0],
+            "coefficients": dict(zip(result.names, result.least_squares[1:])),
+        },
+        "r_squared": result.r_squared,
+        "total_ratio": result.total_ratio,
         "intervals_reason": result.intervals_reason,
         "assumptions": {
             "eta": result.eta,
@@ -64,12 +88,18 @@ def notice_records(notices: Iterable[Notice], reword: Callable[[str], str]) -> l
     return [{"code": notice.code, "message": reword(notice.message)} for notice in notices]
 
 
-def term_rows(result: Findings) -> list[tuple[str, float, float, float]]:
-    """(term, estimate, lower, upper), with the intercept first if there is one."""
-    rows = zip(
-        [INTERCEPT, *result.names], [result.intercept, *result.coef], [result.intercept_interval, *result.intervals]
+def terms_of(result: Findings) -> list[Term]:
+    """With the intercept first, if there is one."""
+    table = np.column_stack(
+        [
+            np.append(result.intercept, result.coef),
+            np.vstack([result.intercept_interval, result.intervals]),
+            np.append(result.intercept_standard_error, result.standard_errors),
+            np.append(result.intercept_p_value, result.p_values),
+            result.least_squares,
+        ]
     )
-    return [(name, float(value), float(low), float(high)) for name, value, (low, high) in rows][
+    return [Term(name, *row) for name, row in zip([INTERCEPT, *result.names], table.tolist())][
         not result.has_intercept :
     ]
 
@@ -77,8 +107,8 @@ def term_rows(result: Findings) -> list[tuple[str, float, float, float]]:
 def fit_csv(result: Findings) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["term", "estimate", "lower", "upper"])
-    writer.writerows([as_text(name), *_plain(numbers)] for name, *numbers in term_rows(result))
+    writer.writerow(["term", "estimate", "lower", "upper", "std_error", "p_value"])
+    writer.writerows([as_text(name), *_plain(numbers[:-1])] for name, *numbers in terms_of(result))
     return text.getvalue()
 
 

@@ -28,7 +28,7 @@ def table_text(
     lines.add_column(style="bold", no_wrap=True)
     lines.add_column(overflow="fold")
     for label, text in notes.items():
-        lines.add_row(label, Text(printable(text)))
+        lines.add_row(Text(label), Text(printable(text)))
     with console.capture() as captured:
         console.print(Text(printable(title), style="bold"), table if table.rows else "", lines, sep="\n")
     return "".join(line.rstrip() + "\n" for line in captured.get().splitlines())

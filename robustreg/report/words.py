@@ -1,42 +1,77 @@
 """A fit's diagnostics in plain words, for the terminal and the page alike."""
 
+from collections.abc import Sequence
+
 from robustreg.core.text import listing, rounded
-from robustreg.results.findings import Findings
+from robustreg.results.findings import Findings, WaldTest
 
 GAUSSIAN = 3**0.25  # ratios of the L4 to the L2 norm
 HEAVY, VERY_HEAVY = 1.7, 3.0
 
 
 def headline(result: Findings) -> str:
-    rows = f"{result.rows:,}" + (f" of {result.rows_read:,}" if result.rows < result.rows_read else "")
-    return f"Mean of {result.target}: {rows} rows, {len(result.names):,} features, method {result.method}"
+    if result.has_frequencies:
+        rows = f"{result.rows:,} rows, counted from {result.rows_read:,}"
+    else:
+        rows = f"{result.rows:,}" + (f" of {result.rows_read:,}" if result.rows < result.rows_read else "") + " rows"
+    features = f"{len(result.names):,} feature{'s' * (len(result.names) != 1)}"
+    aim = "predictions" if result.shrink else "coefficients"
+    return f"Mean of {result.target}: {rows}, {features}, method {result.method}, aimed at {aim}"
 
 
 def confidence_level(result: Findings) -> str:
     return f"{100 * (1 - result.delta):g}%"
 
 
-def findings(result: Findings, flags: str = "") -> dict[str, str]:
-    points, checks, outcome = result.fixed_points, result.assumptions, result.tournament
-    references = listing(f"{name}={level}" for name, level in result.references.items())
+def essentials(result: Findings, flags: str = "") -> dict[str, str]:
+    points, outcome = result.fixed_points, result.tournament
+    fit = {"R squared": f"{result.r_squared:.3f}", "fitted total / actual total": f"{result.total_ratio:.3f}"}
     lines = {
-        "References": references,
-        "Intervals": result.intervals_reason or "",
+        "References": listing(f"{name}={level}" for name, level in result.references.items()),
+        "Intervals": " ".join(filter(None, [_about_errors(result), result.intervals_reason])),
         "Set": _about_set(result, flags),
-        "Noise": f"sigma = {rounded(result.sigma, 4)}",
+        "Fit": ", ".join(f"{name} = {value}" for name, value in fit.items() if value != "nan"),
         "Error radius": (
             f"{rounded(result.error_radius)}: with {confidence_level(result)} confidence, the predictions are this "
             "near the best linear ones (root mean square)"
         ),
+        "Noise": f"sigma = {rounded(result.sigma, 4)}",
         "Tournament": (
-            f"{outcome.candidates:,} candidates, {outcome.survivors:,} survivors, {outcome.matches:,} matches, "
-            f"{outcome.vetoes} vetoes, {outcome.doublings} doublings, r = {rounded(outcome.r)}"
+            f"{outcome.winner} won {outcome.matches:,} matches among {outcome.candidates:,} candidates, after "
+            f"{outcome.vetoes} vetoes"
+            if outcome.matches
+            else f"{outcome.winner}; no matches were played"
         ),
-        "Winner": _about_winner(result),
         "Fixed points": (
             f"r_Q = {rounded(points.r_q)}, r_M = {rounded(points.r_m)}, r* = {rounded(points.r_star)}, lambda* = "
-            f"{rounded(points.lambda_star)} ({points.lambda_source}), at kappa = {points.kappa:g}\n{points.meaning}"
+            f"{rounded(points.lambda_star)}. {'Noise' if points.limited_by == 'noise' else 'The number of rows'} is "
+            "the limit."
         ),
+    }
+    return {label: text for label, text in lines.items() if text}
+
+
+def about_tests(result: Findings, tests: Sequence[WaldTest]) -> dict[str, str]:
+    lines = {}
+    for number, test in enumerate(tests, 1):
+        text = f"{test.hypothesis}: F({test.df[0]}, {rounded(test.df[1])}) = {rounded(test.statistic)}"
+        text += f", p = {test.p_value:.2g}"
+        if test.estimate is not None and test.interval:
+            low, high = (rounded(end, 4) for end in test.interval)
+            text += f"; estimate {rounded(test.estimate, 4)}, {confidence_level(result)} from {low} to {high}"
+        lines[f"Test {number}" if len(tests) > 1 else "Test"] = text
+    return lines
+
+
+def details(result: Findings) -> dict[str, str]:
+    points, checks, outcome = result.fixed_points, result.assumptions, result.tournament
+    lines = {
+        "Pilots": ", ".join(f"{share:.0%} {name}" for name, share in result.pilots.items() if share >= 0.005),
+        "Matches": (
+            f"{outcome.survivors:,} survivors, r = {rounded(outcome.r)}, {outcome.doublings} doublings"
+            + (f"; {listing(outcome.vetoed)} lost at home" if outcome.vetoed else "")
+        ),
+        "Complexity": f"kappa = {points.kappa:g}; lambda* is from the {points.lambda_source}",
         "Covariance": _about_covariance(result),
         "Tails": (
             f"features: L4/L2 = {checks.design_l4_l2:.2f}, {_tail_in_words(checks.design_l4_l2)}\n"
@@ -57,19 +92,22 @@ def findings(result: Findings, flags: str = "") -> dict[str, str]:
 
 def _about_set(result: Findings, flags: str) -> str:
     if result.set["kind"] == "none":
-        return "none"
+        return ""
     state = "size chosen from the data" if result.set["chosen"] else "it binds" if result.binds else "it does not bind"
     radius = f", radius {rounded(result.set['radius'], 4)}" if result.set.get("radius") is not None else ""
     return f"{result.set['kind']}{radius}, {state}\n{flags}".rstrip()
 
 
-def _about_winner(result: Findings) -> str:
-    outcome = result.tournament
-    if not outcome.matches:
-        return f"{outcome.winner}; no matches were played"
-    mix = ", ".join(f"{share:.0%} {name}" for name, share in result.pilots.items() if share >= 0.005)
-    after = f"after {listing(outcome.vetoed)} lost" if outcome.vetoed else "the first in order of preference"
-    return f"{outcome.winner}{f' of {mix}' if 'blend' in outcome.winner else ''}: {after}, it won every home match"
+def _about_errors(result: Findings) -> str:
+    match result.dependence:
+        case {"clusters": sizes}:
+            counts = " and ".join(f"{size:,}" for size in sizes)
+            return f"They allow for uneven noise, and for dependence within {counts} clusters."
+        case {"times": times, "lags": lags}:
+            return f"They allow for uneven noise, and for dependence up to {lags:,} lags among {times:,} times."
+        case {"kind": "independent"}:
+            return "They allow for uneven noise, and take the rows as independent."
+    return ""
 
 
 def _about_covariance(result: Findings) -> str:

@@ -1,5 +1,6 @@
 """Every number that a fit reports. Diagnostics are computed on first use."""
 
+import math
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -7,16 +8,21 @@ from typing import Any
 import numpy as np
 
 from robustreg.complexity.fixed_points import FixedPoints, Geometry
-from robustreg.core.errors import Notice
+from robustreg.core.errors import InputError, Notice
 from robustreg.core.numerics import Array, deviations
 from robustreg.core.rows.local import threads_for
 from robustreg.design.dataset import Dataset
+from robustreg.design.survey import survey
 from robustreg.inference.assumptions import Assumptions, check_assumptions
+from robustreg.inference.hypotheses import INTERCEPT, WaldTest, wald_test
+from robustreg.inference.normal import Estimates, Normal
 from robustreg.procedure import Request, Solution, solve
 from robustreg.results.notices import notices_about, set_aside_notice
 from robustreg.results.residuals import Residuals, residuals_of
 from robustreg.results.study import Study
 from robustreg.tournament.matches import Outcome
+
+__all__ = ["INTERCEPT", "Findings", "WaldTest"]
 
 
 class Findings:
@@ -29,7 +35,8 @@ class Findings:
         self.tournament: Outcome = fit.outcome
         self.coef: Array = fit.outcome.point[1:].copy()
         self.intercept = design.origin.intercept_of(fit.outcome.point)
-        self.sigma, self.eta, self.eta_source = fit.outcome.sigma, fit.problem.oracle.eta, fit.problem.oracle.eta_source
+        self.eta, self.eta_source = fit.problem.oracle.eta, fit.problem.oracle.eta_source
+        self.shrink, self.has_frequencies = bool(settings.shrink), bool(data.roles.frequency)
         self.cov_source = fit.problem.oracle.source
         self.rows_read, self.rows, self.set_aside = data.rows.size, design.n, solution.set_aside
         self._data, self._request, self._solution, self._fit, self._design = data, request, solution, fit, design
@@ -37,23 +44,76 @@ class Findings:
     @property
     def intervals(self) -> Array:
         """d x 2: each holds its coefficient with probability 1 - delta. NaN where `intervals_reason` says why not."""
-        return self._ends[1:]
+        return self._estimates.intervals(self.delta)[1:]
+
+    @property
+    def standard_errors(self) -> Array:
+        return self._estimates.standard_errors[1:]
+
+    @property
+    def p_values(self) -> Array:
+        """Two-sided, for the hypothesis that the coefficient is 0."""
+        return self._estimates.p_values()[1:]
 
     @property
     def intercept_interval(self) -> Array:
-        return self._ends[0]
+        return self._estimates.intervals(self.delta)[0]
+
+    @property
+    def intercept_standard_error(self) -> float:
+        return float(self._estimates.standard_errors[0])
+
+    @property
+    def intercept_p_value(self) -> float:
+        return float(self._estimates.p_values()[0])
+
+    @cached_property
+    def vcov(self) -> Array:
+        """The covariance of the estimates, with the intercept first if there is one."""
+        first, size = int(not self.has_intercept), len(self.coef) + 1
+        return (self._normal.vcov if self._normal else np.full((size, size), np.nan))[first:, first:]
 
     @cached_property
     def intervals_reason(self) -> str | None:
         """Why some or all of the intervals are missing."""
-        with threads_for(len(self.coef)):
-            return self._fit.inference.reason
+        return self._normal.reason if self._normal else str(self._fit.inference.coefficients)
+
+    @cached_property
+    def dependence(self) -> dict[str, Any] | None:
+        """What the standard errors allow for: their `kind`, and the number of `clusters`, or of `times` and `lags`."""
+        return self._normal.sandwich.describe() if self._normal else None
+
+    def wald_test(self, hypothesis: str) -> WaldTest:
+        """Tests that all of a column's coefficients are 0, or equations such as "a = 2*b, c = 0"."""
+        if self._normal is None:
+            raise InputError(f"This fit has no tests. {self.intervals_reason}")
+        return wald_test(hypothesis, self._data.spec, self._normal, self.delta)
 
     @cached_property
     def error_radius(self) -> float:
         """With probability 1 - delta, the root mean square gap to the best predictor is at most this."""
         with threads_for(len(self.coef)):
             return self._fit.inference.error_radius(self.delta)
+
+    @cached_property
+    def sigma(self) -> float:
+        """The noise level: an estimate of the root of the least risk."""
+        return self._fit.noise_sd
+
+    @cached_property
+    def r_squared(self) -> float:
+        """On the rows kept. With no intercept it is taken about 0."""
+        residuals, spread = self._design.pseudo_residuals(self.tournament.point), self._design.target_sd
+        return 1 - float(residuals @ residuals) / spread**2 if spread > self._design.rounding else math.nan
+
+    @cached_property
+    def total_ratio(self) -> float:
+        """The fitted total over the actual one, on the rows kept. NaN where gains and losses cancel much of it."""
+        design = self._design
+        size = design.mass @ np.abs(design.sample.y + design.origin.y_centre)
+        if abs(design.target_mean) <= size / 2:
+            return math.nan
+        return float(self.intercept + design.mean @ self.coef) / design.target_mean
 
     @cached_property
     def set(self) -> dict[str, Any]:
@@ -73,11 +133,15 @@ class Findings:
 
     @cached_property
     def least_squares(self) -> Array:
-        """The intercept and coefficients of unconstrained least squares on the rows kept; NaN in a wide table."""
-        if (axes := self._design.axes) is None:
+        """The intercept and coefficients of unconstrained least squares on every row; NaN in a wide table."""
+        design, census, settings = self._design, self._request.census, self._request.settings
+        if design.axes is None:
             return np.full(len(self.coef) + 1, np.nan)
-        point = axes.basis @ axes.least_squares
-        return np.append(self._design.origin.intercept_of(point), point[1:])
+        if len(self.set_aside):
+            with threads_for(len(self.coef)):
+                design = survey(census.rows, census.sample, settings.intercept, settings.seed)
+        point = design.tall_axes.basis @ design.tall_axes.least_squares
+        return np.append(design.origin.intercept_of(point), point[1:])
 
     @cached_property
     def feature_sd(self) -> Array:
@@ -113,7 +177,12 @@ class Findings:
     @cached_property
     def warnings(self) -> list[Notice]:
         aside = [set_aside_notice(self.set_aside, self.set_aside_shift, self.sigma)] if len(self.set_aside) else []
-        return [*self._data.notices, *self._request.census.notices, *aside, *notices_about(self._fit, self.names)]
+        return [
+            *self._data.notices,
+            *self._request.census.notices,
+            *aside,
+            *notices_about(self._fit, self.names, self.total_ratio),
+        ]
 
     def residuals(self) -> tuple[Residuals, Residuals]:
         """For plots: a sample of the rows kept that holds every extreme one, and some of the rows set aside."""
@@ -127,6 +196,19 @@ class Findings:
         return Study(self._fit, Geometry(own.region, own.matrix, sigma, n or own.n, self.coef, self.eta, seed, draws))
 
     @cached_property
-    def _ends(self) -> Array:
+    def _normal(self) -> Normal | None:
+        if isinstance(coefficients := self._fit.inference.coefficients, str):
+            return None
         with threads_for(len(self.coef)):
-            return self._fit.inference.intervals(self.delta)
+            normal = coefficients()
+            _ = normal.estimates  # so that the pass over the rows runs under this limit on threads
+        return normal
+
+    @property
+    def _estimates(self) -> Estimates:
+        unknown = np.full(len(self.coef) + 1, np.nan)
+        return (
+            self._normal.estimates
+            if self._normal
+            else Estimates(np.append(self.intercept, self.coef), unknown, unknown)
+        )

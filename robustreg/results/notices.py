@@ -8,13 +8,15 @@ from robustreg.core.errors import Notice, keyword
 from robustreg.core.numerics import Array
 from robustreg.core.text import listing, rounded
 from robustreg.estimators import Fit
+from robustreg.results.patterns import serial_correlation, zeros_apart
 
 CRUDE = 2.0  # an eta beyond this earns a warning
 NEAR_PERFECT = 0.01  # noise over the target's deviation
 LEAST_SPARE_ROWS = 10
+MEAN_DIFFERS = 0.05
 
 
-def notices_about(fit: Fit, names: Sequence[str]) -> Iterator[Notice]:
+def notices_about(fit: Fit, names: Sequence[str], total_ratio: float) -> Iterator[Notice]:
     design, oracle, outcome = fit.problem.design, fit.problem.oracle, fit.outcome
     unidentified = design.axes.unidentified if design.axes else design.variances == 0
     if unidentified.any():
@@ -36,6 +38,29 @@ def notices_about(fit: Fit, names: Sequence[str]) -> Iterator[Notice]:
             "near-perfect-fit",
             f"The fit is nearly exact, mostly through {strongest}. If that column is computed from the target, "
             f"leave it out with {keyword('drop')}.",
+        )
+    if abs(total_ratio - 1) > MEAN_DIFFERS:
+        cause = (
+            "A few extreme rows carry the gap"
+            if design.origin.intercept
+            else "A fit with no intercept need not match it"
+        )
+        yield Notice(
+            "mean-differs",
+            f"The fitted total is {total_ratio:.0%} of the rows' own. {cause}; {keyword('method', 'erm')} with an "
+            "intercept matches it exactly.",
+        )
+    if zeros := zeros_apart(design):
+        yield Notice(
+            "zeros-stand-apart",
+            f"{zeros:,} targets are 0, far from all the others, and they count in the mean. If 0 means missing, "
+            "blank those cells.",
+        )
+    if not fit.problem.roles.keys and (rho := serial_correlation(design, outcome.point)):
+        yield Notice(
+            "rows-dependent",
+            f"Neighbouring rows have residuals with a correlation of {rho:.2f}, so the intervals may be too narrow. "
+            f"If the rows are in order of time, pass {keyword('time')}; if they come in groups, {keyword('cluster')}.",
         )
     if outcome.doublings:
         yield Notice(

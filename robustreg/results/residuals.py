@@ -25,7 +25,7 @@ def residuals_of(solution: Solution) -> tuple[Residuals, Residuals]:
     def of(shifted: Chunk, mass: Array) -> Residuals:
         Z, fitted = design.whiten(shifted.X), shifted.X @ outcome.point
         values, leverage = shifted.y - fitted, dots(Z, Z) / max(Z.shape[1], 1)
-        unit = max(outcome.sigma, design.rounding)
+        unit = max(solution.fit.noise_sd, design.rounding)
         return Residuals(design.origin.y_centre + fitted, values, values / unit, leverage, mass)
 
     aside = design.origin.shift(solution.aside_sample)

@@ -1,5 +1,6 @@
 """Sets aside rows that stand apart in a way that no heavy tail continuing the bulk explains."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,66 +11,79 @@ from robustreg.core.numerics import Array
 from robustreg.core.rows import Chunk, Picked, Rows
 from robustreg.core.rows.census import Census
 from robustreg.core.rows.chunks import lots
-from robustreg.screen.gaps import find_cut, histogram
+from robustreg.screen.faults import Distances, Evidence, Faults, find_faults
+from robustreg.screen.gaps import find_cuts, histogram
 from robustreg.screen.start import Start, high_breakdown_start
 
 LEAST_ROWS = 12  # fewer rows have no bulk to stand apart from
+FAR_ROWS = 2_000  # examined for what gives them away
+VARIED = 50  # distinct rows of features
 SHOWN_ROWS = 300  # of those set aside, kept for the report
 
 
 @dataclass(frozen=True)
 class Screened:
     rows: Rows
+    count: int
     sample: Chunk
     set_aside: Array  # ids
     aside_sample: Chunk  # some of those rows
 
 
 def keep_all(census: Census) -> Screened:
-    return Screened(census.rows, census.sample, np.zeros(0, int), census.sample[:0])
+    return Screened(census.rows, census.count, census.sample, np.zeros(0, int), census.sample[:0])
 
 
-def screen(census: Census, fraction: float) -> Screened:
+def screen(census: Census, fraction: float, factors: Sequence[slice]) -> Screened:
     """With `fraction` above 0, the user vouches that so many rows may be arbitrary, and less evidence is needed."""
     if census.count < LEAST_ROWS:
         return keep_all(census)
     start = high_breakdown_start(census.sample)
     (counts,) = census.rows.fold(partial(_histogram, start), "Screening rows")
-    cut = find_cut(counts, start.tied, fraction)
-    if cut is None:
+    if not (cuts := find_cuts(counts, start.tied, fraction)):
         return keep_all(census)
-    keep = _Keep(start, cut, *_volatile_levels(census.sample, start.sizes(census.sample) > cut))
-    share = SHOWN_ROWS / max(counts[np.argmax(histogram(np.array([cut]))) :].sum(), 1)
-    ids, shown = census.rows.fold(partial(_set_aside, keep, share), "Setting rows aside")
-    return Screened(
-        census.rows.where(keep), census.sample[keep(census.sample)], ids.arrays()[0], Chunk(*shown.arrays())
-    )
+    beyond = max(counts[np.argmax(histogram(np.array(cuts[-1:]), np.ones(1))) :].sum(), 1)
+    share = min(FAR_ROWS / beyond, 1.0)
+    far = Chunk(*census.rows.fold(partial(_far_rows, start, cuts[-1], share), "Screening rows")[0].arrays())
+    if share == 1 and len(far) and len(np.unique(census.sample.X, axis=0)) > VARIED:
+        # Where features vary, identical rows are one row repeated, and are no more evidence than one.
+        first = np.unique(np.column_stack([far.X, far.y]), axis=0, return_index=True)[1]
+        counts = counts - histogram(start.sizes(far), 1.0 - np.isin(np.arange(len(far)), first))
+        if len(first) < len(far) and not fraction and not (cuts := find_cuts(counts, start.tied, fraction)):
+            return keep_all(census)
+        far = far[first][start.sizes(far[first], cuts[-1]) > cuts[-1]]
+    bulk = census.sample[start.sizes(census.sample, cuts[-1]) <= cuts[-1]]
+    evidence = Evidence(far, bulk, 1 / share, census.count / len(census.sample))
+
+    def count_between(distances: Distances, limits: Array) -> Array:
+        return census.rows.fold(partial(_between, distances, limits), "Screening rows")[0]
+
+    faults = find_faults(evidence, start, cuts, factors, bool(fraction), count_between)
+    count, ids, shown = census.rows.fold(partial(_set_aside, faults, SHOWN_ROWS / beyond), "Setting rows aside")
+    if not count:
+        return keep_all(census)
+    rows, sample = census.rows.where(partial(_sound, faults)), census.sample[_sound(faults, census.sample)]
+    return Screened(rows, census.count - count, sample, ids.arrays()[0], Chunk(*shown.arrays()))
 
 
-@dataclass(frozen=True)
-class _Keep:
-    start: Start
-    cut: float
-    columns: Array
-    levels: Array
-
-    def __call__(self, chunk: Chunk) -> Array:
-        return (self.start.sizes(chunk, self.cut) <= self.cut) | (chunk.X[:, self.columns] == self.levels).any(1)
-
-
-def _volatile_levels(sample: Chunk, far: Array) -> tuple[Array, Array]:
-    """Indicator levels with most of their rows far out. Such a group has a spread of its own: it is population."""
-    columns = np.flatnonzero(((sample.X == 0) | (sample.X == 1)).all(0))
-    members = np.hstack([sample.X[:, columns] == 0, sample.X[:, columns] == 1])
-    beyond, size = members[far].sum(0), members.sum(0)
-    volatile = beyond - size / 2 > np.sqrt(size)
-    return np.tile(columns, 2)[volatile], np.repeat([0, 1], len(columns))[volatile]
+def _sound(faults: Faults, chunk: Chunk) -> Array:
+    return ~faults(chunk)
 
 
 def _histogram(start: Start, chunk: Chunk) -> tuple[Any, ...]:
-    return (histogram(start.sizes(chunk)),)
+    return (histogram(start.sizes(chunk), chunk.counts),)
 
 
-def _set_aside(keep: _Keep, share: float, chunk: Chunk) -> tuple[Any, ...]:
-    aside = np.flatnonzero(~keep(chunk))
-    return Picked(chunk.ids[aside]), Picked(*chunk[aside[lots(chunk.ids[aside], 0) < share]].columns())
+def _far_rows(start: Start, cut: float, share: float, chunk: Chunk) -> tuple[Any, ...]:
+    far = chunk[start.sizes(chunk, cut) > cut]
+    return (Picked(*far.single(far.drawn(share, 4)).columns()),)
+
+
+def _between(distances: Distances, limits: Array, chunk: Chunk) -> tuple[Any, ...]:
+    found = distances(chunk.X)
+    return (chunk.counts @ ((limits / 2 <= found) & (found < limits)),)
+
+
+def _set_aside(faults: Faults, share: float, chunk: Chunk) -> tuple[Any, ...]:
+    aside = chunk[faults(chunk)]
+    return int(aside.counts.sum()), Picked(aside.ids), Picked(*aside[lots(aside.ids, 0) < share].columns())

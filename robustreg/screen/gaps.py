@@ -26,28 +26,29 @@ OVERLAP = 0.75  # the tests from below and from above share the gap, so their su
 NEIGHBOURS = 15  # rows below a gap that show how steep the tail is; 2% of the rows if that is more
 
 
-def histogram(sizes: Array) -> Array:
+def histogram(sizes: Array, counts: Array) -> Array:
     """Counts of sizes on a logarithmic grid. Bin 0 holds those below 1."""
     bins = np.log2(np.clip(sizes, 0.99, 2.0**OCTAVES)) * BINS_AN_OCTAVE + 1
-    return np.bincount(bins.astype(np.intp), minlength=OCTAVES * BINS_AN_OCTAVE + 2)
+    return np.bincount(bins.astype(np.intp), counts, minlength=OCTAVES * BINS_AN_OCTAVE + 2)
 
 
-def find_cut(counts: Array, tied: bool, fraction: float) -> float | None:
-    """The size beyond which rows are set aside, or None."""
+def find_cuts(counts: Array, tied: bool, fraction: float) -> list[float]:
+    """The sizes at which the tail breaks, from the outermost in."""
     most = (fraction or MOST_SET_ASIDE) * counts.sum()
     if tied:
         counts = np.append(0, counts[1:])
         most = min(most, counts.sum() / 2)
-    cut, counts = None, counts.copy()
+    cuts, counts = [], counts.copy()
     while found := _strongest_break(counts, most, tied):
         first, cut = found
+        cuts.append(cut)
         most -= counts[first:].sum()
         counts[first:] = 0
     if fraction and not tied:
         affordable = np.flatnonzero(np.cumsum(counts[::-1])[::-1] <= most)
         declared = max(APART, float(_lower_edge(affordable[0]))) if len(affordable) else np.inf
-        cut = min(cut or np.inf, declared)
-    return cut
+        cuts += [declared] if declared < min(cuts, default=np.inf) else []
+    return cuts
 
 
 def _lower_edge(bins: Array) -> Array:
@@ -109,7 +110,7 @@ def _flat_stretch(inner: Array, outer: Array, k: Array) -> Array:
     """For each a in `inner` and b in `outer`, the Chernoff evidence that too many rows pass b."""
     stretch = outer / inner[:, None]
     chance = np.maximum(stretch, LEAST_STRETCH) ** -INDEX_OF_A_SLOPE
-    return np.where(stretch >= LEAST_STRETCH, _excess(k, k[:, None], chance), 0.0)
+    return np.where(stretch >= LEAST_STRETCH, excess(k, k[:, None], chance), 0.0)
 
 
 def _second_mode(counts: Array, bins: Array) -> Array:
@@ -119,10 +120,10 @@ def _second_mode(counts: Array, bins: Array) -> Array:
     """
     reached = np.pad(np.cumsum(counts), (0, BINS_AN_OCTAVE), "edge")
     above, both = (reached[bins + BINS_AN_OCTAVE - 1] - reached[bins - 1 - back] for back in (0, BINS_AN_OCTAVE))
-    return np.where(_lower_edge(bins) >= 2 * APART, _excess(above, both, CROWDED), 0.0)
+    return np.where(_lower_edge(bins) >= 2 * APART, excess(above, both, CROWDED), 0.0)
 
 
-def _excess(successes: Array, trials: Array, chance: Array | float) -> Array:
+def excess(successes: Array, trials: Array, chance: Array | float) -> Array:
     """-log of Chernoff's bound on so many successes or more."""
     share = np.clip(successes / trials, chance, 1 - 1e-12)
     return trials * (share * np.log(share / chance) + (1 - share) * np.log((1 - share) / (1 - chance)))

@@ -12,6 +12,7 @@ BULK = 0.65  # the share of rows whose residuals set the scale
 BULK_QUANTILE = 0.935  # that quantile of |N(0, 1)|
 ROUNDS = 6
 REMOTE = 6.0  # beyond this remoteness, a row must fit ever more closely to count
+ROUNDED = 0.6  # of half a step: rounding an exact fit to the target's steps leaves a median residual of 0.5
 ROWS_A_COLUMN = 3  # with fewer, a fit can pass through any rows it likes, and only the target is screened
 EXTRAPOLATION = 2.5  # a residual within this many standard errors of its prediction is no evidence
 
@@ -26,9 +27,12 @@ class Start:
     typical_weight: float
     uncertainty: Array | None = None  # the covariance of (level, coef), in units of scale^2
 
+    def fitted(self, X: Array) -> Array:
+        return X @ self.coef + (self.level - self.centre @ self.coef)
+
     def sizes(self, chunk: Chunk, beyond: float = APART) -> Array:
         """|residual| / scale; 0 for a target of 0, and for rows past `beyond` where the fit itself is unsure."""
-        sizes = np.abs(chunk.y - chunk.X @ self.coef - (self.level - self.centre @ self.coef))
+        sizes = np.abs(chunk.y - self.fitted(chunk.X))
         sizes *= np.minimum(chunk.w / self.typical_weight, 1.0) / self.scale
         far = np.flatnonzero(sizes > beyond)
         if self.uncertainty is not None:
@@ -71,8 +75,9 @@ def high_breakdown_start(sample: Chunk) -> Start:
             break
         weights = _redescending((residuals / scale) ** 2 * np.maximum(remoteness / REMOTE, 1.0))
     uncertainty = np.linalg.inv(unit_moments) / np.outer(scales, scales)
-    tied = spread <= rounding and np.sum(np.abs(residuals) > APART * rounding) > max(2, n / 50)
-    return Start(centre, coef[1:], level + coef[0], rounding if tied else scale, bool(tied), weight, uncertainty)
+    exact = np.median(np.abs(residuals)) <= ROUNDED * least_scale
+    tied = exact and np.sum(np.abs(residuals) > APART * least_scale) > max(2, n / 50)
+    return Start(centre, coef[1:], level + coef[0], least_scale if tied else scale, bool(tied), weight, uncertainty)
 
 
 def _bulk(sizes: Array) -> float:

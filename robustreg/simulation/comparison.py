@@ -23,7 +23,7 @@ def errors_by_method(
         draw, quiet = scenario.draw(seed * draws + index, rows, features), listener.set(None)
         for method in list(errors):
             try:
-                result = fit(draw.X, draw.y, cov=draw.cov, constraint=draw.constraint, method=method)
+                result = fit(draw.X, draw.y, cov=draw.cov, constraint=draw.constraint, method=method, shrink=True)
                 errors[method].append(draw.error(result.coef, result.intercept))
             except InputError as error:
                 refusals[method] = error.message

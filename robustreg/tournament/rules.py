@@ -16,9 +16,12 @@ from robustreg.tournament.net import Net
 
 
 class Rules(ABC):
+    def means(self, settings: Settings) -> type[Averages]:
+        """The kind of robust mean behind the crude oracle."""
+        return AVERAGES[settings.mean]
+
     def averages(self, design: Design, settings: Settings) -> Averages:
-        """The robust means behind the crude oracle."""
-        return AVERAGES[settings.mean](design, settings)
+        return self.means(settings)(design, settings)
 
     def for_candidates(self, oracle: DistanceOracle) -> DistanceOracle:
         """What the candidates may know of A."""
@@ -61,8 +64,8 @@ class BartlMendelson(Tournament):
 class LugosiMendelson(Tournament):
     """Medians of means give the distances and decide the matches."""
 
-    def averages(self, design: Design, settings: Settings) -> Averages:
-        return BlockMeans(design, settings)
+    def means(self, settings: Settings) -> type[Averages]:
+        return BlockMeans
 
     def fine(self, design: Design, oracle: DistanceOracle, settings: Settings) -> FineOracle:
         return BlockOracle(BlockMeans(design, settings))

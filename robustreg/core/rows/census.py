@@ -10,13 +10,14 @@ import numpy as np
 
 from robustreg.core.errors import InputError, Notice, keyword
 from robustreg.core.numerics import Array
-from robustreg.core.rows.chunks import Chunk, Picked, Rows, lots
+from robustreg.core.rows.chunks import Chunk, Picked, Rows
 from robustreg.core.text import listing
 
 ALL_ROWS = 5_000  # up to this many rows, nothing is sampled
 SAMPLE_ROWS = 1_500
 SAMPLE_ROWS_A_COLUMN = 6
 LARGEST_VALUE = 1e100  # sums of squares must not overflow
+MOST_COPIES = 1e12  # of one row: totals must stay exact
 LISTED_ROWS = 8
 DIFFERENT_TARGET = 3.0  # standard errors between the mean targets of dropped and kept rows
 
@@ -24,54 +25,69 @@ DIFFERENT_TARGET = 3.0  # standard errors between the mean targets of dropped an
 @dataclass(frozen=True)
 class Census:
     rows: Rows  # those that are complete and have weight
-    count: int
+    count: int  # of the rows that they stand for
     sample: Chunk
     notices: list[Notice]
 
 
-def take_census(rows: Rows, sources: Sequence[str], missing: str | None, seed: int) -> Census:
-    """`sources` names the input column behind each feature, then the target and the weights."""
+def take_census(rows: Rows, sources: Sequence[str], missing: str | None, seed: int, counted: bool = False) -> Census:
+    """`sources` names the input column behind each feature, then the target, the weights, the counts and the keys.
+
+    If rows are `counted`, one may stand for very many, so no sample is drawn before their total is known.
+    """
     wanted = max(SAMPLE_ROWS, SAMPLE_ROWS_A_COLUMN * rows.width)
-    count, gaps, dropped, wild, targets, picked = _count(rows, wanted, rows.size, seed)
-    _refuse_wild(wild, sources)
+    (usable, count), gaps, dropped, wild, targets, picked = _count(
+        rows, wanted, math.inf if counted else rows.size, seed
+    )
+    _refuse_wild(wild, sources, rows.width)
     notices = _about_gaps(gaps, dropped, targets, sources, rows.size, missing) if gaps.any() else []
-    if count < rows.size / 2 or count <= ALL_ROWS < rows.size:
+    if counted or count < rows.size / 2 or count <= ALL_ROWS < rows.size:
         picked = _count(rows, wanted, count, seed)[-1]
-    return Census(rows if count == rows.size else rows.where(_usable), count, Chunk(*picked.arrays()), notices)
+    return Census(rows if usable == rows.size else rows.where(_usable), int(count), Chunk(*picked.arrays()), notices)
 
 
-def _count(rows: Rows, wanted: int, among: int, seed: int) -> tuple[Any, ...]:
+def _count(rows: Rows, wanted: int, among: float, seed: int) -> tuple[Any, ...]:
     return rows.fold(partial(_tally, 1.0 if among <= ALL_ROWS else wanted / among, seed), "Counting rows")
 
 
 def _usable(chunk: Chunk) -> Array:
-    return ~np.isnan(chunk.X @ np.ones(chunk.X.shape[1]) + chunk.y) & (chunk.w > 0)
+    return ~np.isnan(chunk.X @ np.ones(chunk.X.shape[1]) + chunk.y + chunk.keys.sum(1)) & (chunk.w * chunk.counts > 0)
 
 
 def _tally(share: float, seed: int, chunk: Chunk) -> tuple[Any, ...]:
-    gaps, lost, wild = np.zeros(chunk.X.shape[1] + 2, int), chunk[:0], np.zeros((0, 2), int)
+    gaps, lost, wild = np.zeros(chunk.X.shape[1] + 3 + chunk.keys.shape[1], int), chunk[:0], np.zeros((0, 2), int)
     with np.errstate(
         all="ignore"
     ):  # one product finds any gap or wild value; its uneven factors keep two from cancelling
         mixed = chunk.X @ np.log(np.arange(chunk.X.shape[1]) + 3.0) + chunk.y + 1.01 * chunk.w
-    if not np.abs(mixed).max(initial=0) <= LARGEST_VALUE or chunk.w.min(initial=1) <= 0:
-        cells = np.column_stack([chunk.X, chunk.y, chunk.w])
+        mixed += 0 * chunk.keys.sum(1)
+        whole = chunk.counts == np.floor(chunk.counts)
+    if (
+        not np.abs(mixed).max(initial=0) <= LARGEST_VALUE
+        or not (whole & (chunk.w > 0) & (chunk.counts > 0) & (chunk.counts <= MOST_COPIES)).all()
+    ):
+        cells = np.column_stack([chunk.X, chunk.y, chunk.w, chunk.counts, chunk.keys])
         bad = np.abs(cells) > LARGEST_VALUE
-        bad[:, -1] |= chunk.w < 0
+        bad[:, chunk.X.shape[1] + 1] |= chunk.w < 0
+        bad[:, chunk.X.shape[1] + 2] |= (
+            (chunk.counts < 0) | (chunk.counts > MOST_COPIES) | (~whole & (chunk.counts > 0))
+        )
         wild = np.argwhere(bad)[:1]
         wild[:, 0] = chunk.ids[wild[:, 0]]
         empty = np.isnan(cells)
         gaps, lost = empty.sum(0), chunk[empty.any(1) & ~bad.any(1)]
-        chunk = chunk[~(empty | bad).any(1) & (chunk.w > 0)]
+        chunk = chunk[~(empty | bad).any(1) & (chunk.w > 0) & (chunk.counts > 0)]
     targets = np.array([[len(y), y.sum(), np.square(y).sum()] for y in (chunk.y, lost.y[~np.isnan(lost.y)])])
-    picked = chunk if share >= 1 else chunk[np.flatnonzero(lots(chunk.ids, seed) < share)]
+    picked = chunk.single(chunk.drawn(share, seed))
     first_lost = Picked(lost.ids[:LISTED_ROWS])
-    return len(chunk), np.append(gaps, len(lost)), first_lost, Picked(wild), targets, Picked(*picked.columns())
+    sizes = np.array([len(chunk), chunk.counts.sum()])
+    return sizes, np.append(gaps, len(lost)), first_lost, Picked(wild), targets, Picked(*picked.columns())
 
 
-def _refuse_wild(wild: Picked, sources: Sequence[str]) -> None:
+def _refuse_wild(wild: Picked, sources: Sequence[str], width: int) -> None:
+    faults = {width + 1: "negative or infinite", width + 2: f"not a whole number from 0 to {MOST_COPIES:g}"}
     for row, column in wild.arrays()[0][:1]:
-        fault = "negative or infinite" if column == len(sources) - 1 else f"infinite or beyond {LARGEST_VALUE:g}"
+        fault = faults.get(column, f"infinite or beyond {LARGEST_VALUE:g}")
         raise InputError(f"Row {row + 1:,}, column {sources[column]}: the value is {fault}. Correct it or blank it.")
 
 

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
 
@@ -20,21 +21,41 @@ class Chunk:
     y: Array
     w: Array
     ids: Array  # positions in the input, from 0
-    clusters: Array  # a whole number for each row's cluster
+    keys: Array  # a column for each way in which rows depend on each other: a cluster's number, or a time
+    counts: Array  # how many identical rows each one stands for
 
     @classmethod
-    def of(cls, X: Array, y: Array, w: Array | None = None, clusters: Array | None = None, first: int = 0) -> "Chunk":
-        ids = np.arange(first, first + len(y))
-        return cls(X, y, np.ones(len(y)) if w is None else w, ids, ids if clusters is None else clusters)
+    def of(
+        cls,
+        X: Array,
+        y: Array,
+        w: Array | None = None,
+        counts: Array | None = None,
+        keys: Array | None = None,
+        first: int = 0,
+    ) -> "Chunk":
+        n = len(y)
+        w, counts = (np.ones(n) if each is None else each for each in (w, counts))
+        return cls(X, y, w, np.arange(first, first + n), np.empty((n, 0)) if keys is None else keys, counts)
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, which: Any) -> "Chunk":
-        return Chunk(self.X[which], self.y[which], self.w[which], self.ids[which], self.clusters[which])
+        return Chunk(*(column[which] for column in self.columns()))
 
     def columns(self) -> tuple[Array, ...]:
-        return self.X, self.y, self.w, self.ids, self.clusters
+        return self.X, self.y, self.w, self.ids, self.keys, self.counts
+
+    def drawn(self, chance: Array | float, seed: int) -> Array:
+        """Positions of a sample that takes each of the rows stood for with this chance. A position may repeat."""
+        copies = np.ceil(self.counts * chance - lots(self.ids, seed))
+        taken = np.flatnonzero(copies)
+        return np.repeat(taken, copies[taken].astype(int))
+
+    def single(self, positions: Array) -> "Chunk":
+        """These rows, each standing for itself alone."""
+        return replace(self[positions], counts=np.ones(len(positions)))
 
     def pieces(self) -> Iterator["Chunk"]:
         step = chunk_rows(self.X.shape[1])
@@ -56,6 +77,25 @@ class Picked:
 
     def arrays(self) -> list[Array]:
         return [np.concatenate(column) if len(column) > 1 else column[0] for column in zip(*self.pieces)]
+
+
+class Totals:
+    """Rows of values, summed by key. Adding two joins them, so they merge as sums do."""
+
+    def __init__(self, keys: Array, values: Array) -> None:
+        order = np.argsort(keys, kind="stable")
+        starts = np.flatnonzero(np.append(True, keys[order][1:] != keys[order][:-1])[: len(keys)])
+        self.picked = Picked(keys[order[starts]], np.add.reduceat(values[order], starts))
+
+    def __add__(self, other: "Totals") -> "Totals":
+        both = copy(self)
+        both.picked = self.picked + other.picked
+        sizes = [len(keys) for keys, _ in both.picked.pieces]
+        return Totals(*both.picked.arrays()) if sum(sizes) > 3 * max(sizes) else both  # so memory follows the keys
+
+    def arrays(self) -> list[Array]:
+        """The keys in order, and the sum for each."""
+        return (Totals(*self.picked.arrays()) if len(self.picked.pieces) > 1 else self).picked.arrays()
 
 
 Task = Callable[[Chunk], tuple[Any, ...]]
@@ -93,7 +133,7 @@ def gather(rows: Rows) -> Chunk:
 
 
 def _everything(chunk: Chunk) -> tuple[Any, ...]:
-    return (Picked(*chunk.columns()),)
+    return (Picked(*chunk.single(chunk.drawn(1.0, 0)).columns()),)
 
 
 def lots(ids: Array, seed: int) -> Array:

@@ -38,24 +38,24 @@ def opaque(value: Any) -> Any:
     return dask.delayed(partial(_identity, value))()
 
 
-def from_dask_array(X: Any, y: Any, w: Any, clusters: Any) -> DistributedRows:
+def from_dask_array(X: Any, y: Any, w: Any, counts: Any, keys: Sequence[Any]) -> DistributedRows:
     """The vectors may also be in memory."""
     X = _array(X)
     if X.ndim != 2 or X.dtype.kind not in "biuf":
         raise InputError("A Dask array X must be a table of numbers. Text columns need a Dask frame.")
     X = X.rechunk({1: -1})
     blocks = [X.to_delayed(optimize_graph=False).ravel()]
-    for vector in (y, w, clusters):
+    for vector in (y, w, counts, *keys):
         blocks.append([None] * X.numblocks[0] if vector is None else cut_like(vector, X.chunks[0]))
     starts = np.cumsum([0, *X.chunks[0]]).tolist()
-    return DistributedRows([dask.delayed(_loaders)(*block) for block in zip(*blocks, starts)], *X.shape)
+    return DistributedRows([dask.delayed(_loaders)(*block) for block in zip(starts, *blocks)], *X.shape)
 
 
 def cut_like(vector: Any, lengths: Sequence[int]) -> Sequence[Any]:
     """Delayed pieces of a vector, of these lengths."""
     array = _array(vector).reshape(-1)
     if len(array) != sum(lengths):
-        raise InputError(f"X has {sum(lengths):,} rows, but y, the weights or the clusters have {len(array):,}.")
+        raise InputError(f"X has {sum(lengths):,} rows, but a vector beside it has {len(array):,}.")
     return array.rechunk((tuple(lengths),)).to_delayed(False)
 
 
@@ -72,9 +72,9 @@ def _identity(value: Any) -> Any:
     return value
 
 
-def _loaders(X: Array, y: Array, w: Array | None, clusters: Array | None, first: int) -> list[Callable[[], Chunk]]:
-    w, clusters = None if w is None else w.astype(float), None if clusters is None else clusters.astype(int)
-    return [partial(Chunk.of, X, y.astype(float), w, clusters, first)]
+def _loaders(first: int, X: Array, *vectors: Array | None) -> list[Callable[[], Chunk]]:
+    y, w, counts, *keys = (None if each is None else each.astype(float) for each in vectors)
+    return [partial(Chunk.of, X, np.asarray(y), w, counts, np.array(keys).T if keys else None, first)]
 
 
 def _fold(task: Task, loaders: list[Callable[[], Chunk]]) -> Sums:

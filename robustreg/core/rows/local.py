@@ -41,9 +41,11 @@ def part_rows(width: int) -> int:
     return CHUNKS_A_PART * chunk_rows(width)
 
 
-def in_memory(X: Array, y: Array, w: Array | None = None, clusters: Array | None = None) -> LocalRows:
+def in_memory(
+    X: Array, y: Array, w: Array | None = None, counts: Array | None = None, keys: Array | None = None
+) -> LocalRows:
     step = part_rows(X.shape[1])
-    parts = [partial(_part, X, y, w, clusters, slice(start, start + step)) for start in range(0, max(len(y), 1), step)]
+    parts = [partial(_part, (X, y, w, counts, keys), start, step) for start in range(0, max(len(y), 1), step)]
     return LocalRows(parts, *X.shape)
 
 
@@ -59,7 +61,7 @@ def _controller() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _part(X: Array, y: Array, w: Array | None, clusters: Array | None, rows: slice) -> Chunk:
-    return Chunk.of(
-        X[rows], y[rows], None if w is None else w[rows], None if clusters is None else clusters[rows], rows.start
-    )
+def _part(columns: tuple[Any, ...], start: int, step: int) -> Chunk:
+    pieces: list[Any] = [each if each is None else each[start : start + step] for each in columns]
+    X, y, w, counts, keys = pieces
+    return Chunk.of(X, y, w, counts, keys, start)

@@ -14,7 +14,7 @@ from robustreg.core.numerics import TINY, Array, dots, gram, nonnegative_minimum
 from robustreg.core.settings import Settings
 from robustreg.design.survey import Design
 from robustreg.design.whitened import Whitened
-from robustreg.estimators.adaptive.pilots import Pilot, PilotFits, clip_budget
+from robustreg.estimators.adaptive.pilots import PilotFits, clip_budget
 
 LEVEL_BUDGET = 3.0  # rows clipped in the one-dimensional mean that gives the level
 MOST_TIED = 0.2  # a larger tie in the target cannot come from noise that is independent of the features
@@ -42,7 +42,7 @@ class Blend:
 
 def blend_pilots(fits: PilotFits, design: Design, settings: Settings) -> Blend:
     slopes, offsets, plain = fits.axes.slopes, fits.offsets, fits.plain
-    scores = {name: _influence(pilot, fits.rows_of(name)) for name, pilot in fits.pilots.items()}
+    scores = fits.scores
     overlap, weighted_overlap = (_overlap(plain, rows, slopes) for rows in (plain, fits.weighted))
     with_anchor = {
         name: float((weighted_overlap if pilot.weighted else overlap) @ (scores["anchor"] * scores[name]))
@@ -111,24 +111,18 @@ def _agreement(fits: PilotFits, design: Design, scores: dict[str, Array], overla
     gap, change = offsets["huber"] - offsets["score"], scores["huber"] - scores["score"]
     terms = overlap * change**2
     allowed = terms.sum() * (1 + AGREEING * relative_sd(terms, len(gap[slopes])))
-    agreement = _fade(gap[slopes] @ gap[slopes], allowed, 4)
+    agreement = fade(gap[slopes] @ gap[slopes], allowed, 4)
     fit = (fits.axes.least_squares + (offsets["huber"] + offsets["score"]) / 2)[slopes]
     along = fits.plain.Z[:, slopes] @ fit  # bias under skew is mostly a wrong multiple of the fit, so look there
-    agreement *= _fade((gap[slopes] @ fit) ** 2, ALONG_THE_FIT * (weights @ (change * along) ** 2), 3)
-    return agreement, _fade(gap[0] ** 2, SYMMETRIC * (weights @ change**2), 3)
+    agreement *= fade((gap[slopes] @ fit) ** 2, ALONG_THE_FIT * (weights @ (change * along) ** 2), 3)
+    return agreement, fade(gap[0] ** 2, SYMMETRIC * (weights @ change**2), 3)
 
 
 def _share_of_centre(rows: Whitened, gap: float, clipped: Array, efficient: Array) -> float:
     """The weight that gives the least variance, faded out if the centre and the mean are too far apart."""
     change, weights = clipped - efficient, rows.variance_weights
     noise = weights @ change**2 + TINY
-    return _fade(gap**2, CENTRED * noise, 3) * float(np.clip(weights @ (clipped * change) / noise, 0, 1))
-
-
-def _influence(pilot: Pilot, rows: Whitened) -> Array:
-    """Row i moves the pilot by w_i / N times this times its reach. The hat value undoes a row's pull on its own fit."""
-    values, slopes = pilot.score.with_slopes(rows.residuals(pilot.coef), rows.pull)
-    return values / (max(rows.mass @ slopes, 0.1) * np.sqrt(1 - rows.hat * np.minimum(slopes, 1.0)))
+    return fade(gap**2, CENTRED * noise, 3) * float(np.clip(weights @ (clipped * change) / noise, 0, 1))
 
 
 def _overlap(left: Whitened, right: Whitened, slopes: slice) -> Array:
@@ -150,5 +144,6 @@ def _rough_vcov(fits: PilotFits, scores: dict[str, Array]) -> Array:
     return gram(influence, fits.plain.variance_weights)
 
 
-def _fade(statistic: float, threshold: float, power: int) -> float:
+def fade(statistic: float, threshold: float, power: int = 3) -> float:
+    """1 while a test passes, then falling smoothly, so that no fit jumps as a statistic crosses a line."""
     return 1.0 if statistic <= threshold else (threshold / statistic) ** power

@@ -1,53 +1,128 @@
-"""The best unconstrained fit that the pilots can give, with the steps that led to it."""
+"""The best unconstrained fit that the pilots can give for the user's aim, with the steps that led to it."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from robustreg.core.numerics import Array
+from robustreg.core.numerics import TINY, Array, gram, whitener
 from robustreg.core.settings import Settings
 from robustreg.design.oracle import DistanceOracle
 from robustreg.design.survey import Design
 from robustreg.estimators.adaptive.blend import Blend, blend_pilots
+from robustreg.estimators.adaptive.checks import Trust, trust_in
 from robustreg.estimators.adaptive.pilots import PilotFits, fit_pilots
-from robustreg.estimators.adaptive.shrinkage import floor_factors, rescale, ridge
+from robustreg.estimators.adaptive.shrinkage import floor_factors, rescale, ridge, ridge_prior
+
+NEGLIGIBLE_BIAS = 0.1  # standard errors: a 95% interval then holds 94.9% of the time (Cochran's rule)
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """Fits are on the design's axes."""
+
+    design: Design
+    oracle: DistanceOracle
     fits: PilotFits
     blend: Blend
-    stages: dict[str, Array]  # fits on the design's axes, in order of preference
-    floor: Array  # the linear map that the eigenvalue floor applied
+    settings: Settings
+    factors: Sequence[slice]
+
+    @cached_property
+    def trust(self) -> Trust:
+        return trust_in(self.fits, self.blend, self.design.origin.intercept)
+
+    @property
+    def share_of_blend(self) -> float:
+        trusted = 1.0 if self.settings.shrink else self.trust.estimate
+        return trusted + (1 - trusted) * self._step[0] if trusted < 1 else 1.0
+
+    def guarded(self, trusted: float) -> Array:
+        """The anchor, moved towards the blend as far as is trusted, and then by a step too short to matter as bias."""
+        return self.towards_blend(trusted) + ((1 - trusted) * self._step[0] * self._step[1] if trusted < 1 else 0.0)
+
+    @cached_property
+    def _step(self) -> tuple[float, Array]:
+        """A share of a gap. Its length is the root mean square over the slopes, each in its own standard errors.
+
+        Under skew the blend's bias lies mostly along the direction in which the noise grows, so that is left out.
+        """
+        rows, slopes = self.fits.plain, self.fits.axes.slopes
+        gap, Z = self.blend.coef - self.blend.anchor, rows.Z[:, slopes]
+        sizes = np.abs(self.fits.scores["anchor"])
+        growth = (rows.mass * (sizes - rows.mass @ sizes)) @ Z
+        gap[slopes] -= growth * (growth @ gap[slopes]) / (growth @ growth + TINY)
+        squares = (rows.y / (1 - rows.hat)) ** 2 + rows.hat * self.fits.axes.residual_sd**2
+        length = np.sum((gap[slopes] @ whitener(gram(Z, rows.variance_weights * squares))) ** 2) / max(Z.shape[1], 1)
+        return min(NEGLIGIBLE_BIAS / math.sqrt(length + TINY), 1.0), gap
+
+    @cached_property
+    def stages(self) -> dict[str, Array]:
+        """In order of preference."""
+        axes, anchor = self.fits.axes, self.towards_blend(0.0)
+        blended = self.towards_blend(1.0)
+        stages = {"blend": blended, "blend and anchor": (blended + anchor) / 2, "anchor": anchor}
+        if not self.settings.shrink:
+            stages = {
+                "guarded blend": self.guarded(self.trust.estimate),
+                "anchor": anchor,
+                "least squares": axes.least_squares,
+            } | stages
+        stages["least squares"] = axes.least_squares
+        for name, offset in self.fits.offsets.items():
+            if self.settings.uses(name):
+                stages.setdefault(
+                    name, np.append(anchor[: axes.slopes.start], (axes.least_squares + offset)[axes.slopes])
+                )
+        return self._shrunk(blended) | stages if self.settings.shrink else stages
 
     @property
     def best(self) -> Array:
         return next(iter(self.stages.values()))
 
+    def towards_blend(self, share: float) -> Array:
+        """The point that far from the anchor to the blend."""
+        return self.fits.axes.least_squares + self.blend.anchor + share * (self.blend.coef - self.blend.anchor)
 
-def estimate(design: Design, oracle: DistanceOracle, settings: Settings) -> Estimate | None:
+    @cached_property
+    def clipping_bias(self) -> Array:
+        """The anchor's gap from least squares, less the share of its square that chance would give."""
+        rows, gap = self.fits.plain, self.blend.anchor
+        residuals = rows.residuals(gap)
+        clipped = residuals - self.fits.pilots["anchor"].score.values(residuals, rows.pull)
+        by_chance = rows.variance_weights @ (rows.leverage * clipped**2)
+        return gap * math.sqrt(max(1 - by_chance / (gap @ gap + TINY), 0.0))
+
+    def starved(self, coef: Array) -> Array:
+        """A row for each direction that lacks rare rows: the part of the slope there that they may not share."""
+        axes, comparison = self.fits.axes, self.oracle.comparison
+        if comparison is None:
+            return np.zeros((0, len(coef)))
+        kept = floor_factors(
+            coef[axes.slopes], comparison, self.oracle.eta, axes.residual_sd**2, self.design.effective_n
+        )
+        doubts = (comparison.directions * ((1 - kept) * (coef[axes.slopes] @ comparison.directions))).T[kept < 1]
+        return np.pad(doubts, ((0, 0), (axes.slopes.start, 0)))
+
+    def _shrunk(self, blended: Array) -> dict[str, Array]:
+        best, blend, slopes, stages = blended.copy(), self.blend, self.fits.axes.slopes, {}
+        if self.settings.uses("ridge"):
+            if len(blended[slopes]) >= 3:
+                shrunk = ridge(blended[slopes], blend.vcov, *ridge_prior(self.design, self.factors))
+                anchor = self.towards_blend(0.0)[slopes]
+                best[slopes] = rescale(shrunk, blended[slopes], anchor, blend.anchor_covariance, blend.agreement)
+            stages = {"shrunk blend": best}
+        if self.settings.uses("floor") and len(doubts := self.starved(best)):
+            stages = {"floored blend": best - doubts.sum(0), "half-floored blend": best - doubts.sum(0) / 2, **stages}
+        return stages
+
+
+def estimate(design: Design, oracle: DistanceOracle, settings: Settings, factors: Sequence[slice]) -> Estimate | None:
     """None where least squares leaves no noise, or has nothing to fit."""
     axes = design.tall_axes
-    start, slopes, floor = axes.least_squares, axes.slopes, np.eye(len(axes.least_squares))
-    if axes.residual_sd <= design.rounding or not len(start):
+    if axes.residual_sd <= design.rounding or not len(axes.least_squares):
         return None
     fits = fit_pilots(design, axes, settings)
-    blend = blend_pilots(fits, design, settings)
-    blended, anchor = start + blend.coef, start + blend.anchor
-    stages = {"blend": blended, "blend and anchor": (blended + anchor) / 2, "anchor": anchor, "least squares": start}
-    for name, offset in fits.offsets.items():
-        if settings.uses(name):
-            stages.setdefault(name, np.concatenate([anchor[: slopes.start], (start + offset)[slopes]]))
-    best = blended.copy()
-    if settings.uses("ridge"):
-        shrunk = ridge(blended[slopes], blend.vcov, axes.eigenvalues)
-        if len(shrunk) >= 3:
-            shrunk = rescale(shrunk, blended[slopes], anchor[slopes], blend.anchor_covariance, blend.agreement)
-        best[slopes] = shrunk
-        stages = {"shrunk blend": best, **stages}
-    if settings.uses("floor") and (comparison := oracle.comparison):
-        kept = floor_factors(best[slopes], comparison, oracle.eta, axes.residual_sd**2, design.effective_n)
-        if kept.min() < 1:
-            floor[slopes, slopes] = (comparison.directions * kept) @ comparison.directions.T
-            stages = {"floored blend": floor @ best, "half-floored blend": (floor @ best + best) / 2, **stages}
-    return Estimate(fits, blend, stages, floor)
+    return Estimate(design, oracle, fits, blend_pilots(fits, design, settings), settings, factors)

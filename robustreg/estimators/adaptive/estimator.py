@@ -3,15 +3,18 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from robustreg.core.numerics import Array
 from robustreg.estimators.adaptive.estimate import Estimate, estimate
-from robustreg.estimators.adaptive.influence import sampling_of
+from robustreg.estimators.adaptive.influence import influence_of
 from robustreg.estimators.adaptive.pruning import pruned
-from robustreg.estimators.base import Estimator, Problem, TallFit
+from robustreg.estimators.base import BINDS, Estimator, Problem, TallFit
 from robustreg.estimators.least_squares import LeastSquares
 from robustreg.estimators.nets import projected_net
 from robustreg.inference.base import Inference
-from robustreg.tournament.rules import Rules
+from robustreg.inference.normal import Normal
+from robustreg.inference.sandwich import Sandwich
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class AdaptiveFit(TallFit):
 
     @cached_property
     def inference(self) -> Inference:
-        return self.normal_inference(sampling_of(self.estimate, self.problem))
+        return Inference(BINDS if self.binds else self._coefficients, self._radius)
 
     @property
     def unconstrained_coef(self) -> Array:
@@ -28,7 +31,8 @@ class AdaptiveFit(TallFit):
 
     @property
     def pilot_shares(self) -> dict[str, float]:
-        return dict(self.estimate.blend.shares)
+        share, shares = self.estimate.share_of_blend, self.estimate.blend.shares
+        return {name: share * own + (1 - share) * (name == "anchor") for name, own in shares.items()}
 
     @property
     def noise_index(self) -> Array:
@@ -38,18 +42,38 @@ class AdaptiveFit(TallFit):
         logs, mass = fits.scale.log_scales(fits.plain), fits.plain.mass / fits.plain.mass.sum()
         return self.axes.basis[1:, slopes] @ ((mass * (logs - mass @ logs)) @ fits.plain.Z)[slopes]
 
+    def _coefficients(self) -> Normal:
+        return self.normal(self._sandwich, self._unbiased, self._doubts)
 
-@dataclass(frozen=True)
+    def _radius(self, delta: float) -> float:
+        doubt = float(np.sum(self.problem.oracle.distances(self._doubts @ self.axes.basis.T) ** 2))
+        doubt += (1 - self.estimate.trust.estimate) * self._sandwich.unseen
+        return self.radius(self._sandwich, self._unbiased, doubt, delta)
+
+    @cached_property
+    def _doubts(self) -> Array:
+        """Errors that the residuals do not show: from clipping, and from rare rows that A has and they lack."""
+        found = self.estimate
+        return np.vstack([(1 - found.trust.estimate) * found.clipping_bias, found.starved(self._unbiased)])
+
+    @cached_property
+    def _unbiased(self) -> Array:
+        return self.estimate.guarded(self.estimate.trust.precision)
+
+    @cached_property
+    def _sandwich(self) -> Sandwich:
+        return self.sandwich(influence_of(self.estimate), textbook=False)
+
+
 class Adaptive(Estimator):
-    rules: Rules
-
     def fit(self, problem: Problem) -> TallFit:
         design, settings, axes = problem.design, problem.settings, problem.design.tall_axes
-        found = estimate(design, self.rules.for_candidates(problem.oracle), settings)
+        found = estimate(design, self.rules.for_candidates(problem.oracle), settings, problem.factors)
         if found is None:
             return LeastSquares(self.rules).fit(problem)
         candidates = {name: axes.basis @ coef for name, coef in found.stages.items()}
-        if problem.region.as_sparse() and settings.uses("sparse") and (sparse := pruned(design, found)) is not None:
+        prunes = settings.shrink and problem.region.as_sparse() and settings.uses("sparse")
+        if prunes and (sparse := pruned(design, found)) is not None:
             candidates = {"pruned blend": sparse, **candidates}
         net = projected_net(candidates, found.blend.anchor_variance, problem, self.rules)
         return AdaptiveFit(problem, net.region, self.rules.play(net, design, problem.oracle, settings), axes, found)

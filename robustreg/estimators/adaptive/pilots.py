@@ -3,6 +3,7 @@
 The anchor always aims at the mean. Each of the others is steadier when its own assumption holds.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -54,10 +55,17 @@ class PilotFits:
         """Each pilot less least squares, on the design's axes."""
         return {name: self.rows_of(name).to_axes(pilot.coef) for name, pilot in self.pilots.items()}
 
+    @cached_property
+    def scores(self) -> dict[str, Array]:
+        """Row i moves each pilot by w_i / N times this times its reach."""
+        return {name: _scores(pilot, self.rows_of(name)) for name, pilot in self.pilots.items()}
+
 
 def fit_pilots(design: Design, axes: Axes, settings: Settings) -> PilotFits:
     plain, p = Whitened.of_sample(design, axes), len(axes.least_squares)
-    anchor_clip = partial(Clip.tuned, budget=clip_budget(design, settings, p + confidence(settings.delta) - 1))
+    # A row for each column suits the total risk. But with a level for every few rows, that bias would never vanish.
+    columns = p if settings.shrink else min(p, math.sqrt(design.effective_n))
+    anchor_clip = partial(Clip.tuned, budget=clip_budget(design, settings, columns + confidence(settings.delta) - 1))
     # Every row that the anchor clips is in the sample, and least squares is known, so it needs no pass of its own.
     tilt = -(plain.mass * plain.y) @ plain.Z
     pilots = {"anchor": _tuned(plain, partial(anchor_clip, by_leverage=True), np.zeros(p), 6, tilt)}
@@ -95,6 +103,12 @@ def _tuned(
     return Pilot(score, coef, rows.back is not None)
 
 
+def _scores(pilot: Pilot, rows: Whitened) -> Array:
+    """psi over its mean slope. The hat value undoes a row's pull on its own fit."""
+    values, slopes = pilot.score.with_slopes(rows.residuals(pilot.coef), rows.pull)
+    return values / (max(rows.mass @ slopes, 0.1) * np.sqrt(1 - rows.hat * np.minimum(slopes, 1.0)))
+
+
 def _finished(fits: PilotFits, design: Design) -> PilotFits:
     """Each pass measures how the sample's equations differ from the true ones; the sample then solves those."""
     moving = [name for name in fits.pilots if name != "anchor"]
@@ -130,5 +144,5 @@ def _gradients(
     y, values = chunk.y - origin.y_centre, lines[: len(pilots)]
     for pilot, row in zip(pilots, values):
         row[:] = pilot.score.values((y - row) * shrink) * shrink if pilot.weighted else pilot.score.values(y - row)
-    values *= chunk.w / origin.mean_weight
+    values *= chunk.w * chunk.counts / origin.mean_weight
     return (origin.sums(values, chunk.X) @ axes.basis,)

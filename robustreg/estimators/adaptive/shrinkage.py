@@ -1,11 +1,13 @@
 """Three corrections to the blended slopes, each of which vanishes as the rows grow. Slopes are whitened."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from robustreg.core.numerics import Array
+from robustreg.core.numerics import ROUNDING, Array, deviations, whitener
 from robustreg.design.oracle import Comparison
+from robustreg.design.survey import Design
 
 FLOOR = 0.4  # of A's variance: a direction with less in the sample is missing its rare rows
 WELL_DETERMINED = 500.0  # a squared t-statistic at which the sample overrules the floor
@@ -18,10 +20,33 @@ def steadied(vcov: Array) -> Array:
     return (vcov + np.eye(len(vcov)) * np.trace(vcov) / len(vcov)) / 2
 
 
-def ridge(slopes: Array, vcov: Array, eigenvalues: Array) -> Array:
-    """The posterior mean when standardised coefficients are N(0, tau), with tau averaged over what the data allow."""
+def ridge_prior(design: Design, factors: Sequence[slice]) -> tuple[Array, Array]:
+    """The eigenvalues and vectors of the slopes' covariance, if each standardised coefficient has a variance of 1.
+
+    The indicators of one column are standardised together, so the choice of a reference level does not matter.
+    """
+    axes = design.tall_axes
+    if not factors:
+        return axes.eigenvalues, np.eye(len(axes.eigenvalues))
+    columns = design.pseudo_X[:-1, 1:][axes.slopes] / deviations(design.variances)
+    alone = np.ones(design.d, bool)
+    for each in factors:
+        alone[each] = False
+    unit = np.hstack(
+        [columns[:, alone], *(columns[:, each] @ whitener(columns[:, each].T @ columns[:, each]) for each in factors)]
+    )
+    values, vectors = np.linalg.eigh(unit @ unit.T)
+    return np.maximum(values, ROUNDING * values[-1]), vectors
+
+
+def ridge(slopes: Array, vcov: Array, eigenvalues: Array, vectors: Array) -> Array:
+    """The posterior mean under tau times that prior, with tau averaged over what the data allow."""
+    return vectors @ _ridge(slopes @ vectors, vectors.T @ vcov @ vectors, eigenvalues)
+
+
+def _ridge(slopes: Array, vcov: Array, eigenvalues: Array) -> Array:
     p, total = len(slopes), float(np.trace(vcov))
-    if total <= 1e-24 * (slopes @ slopes) or p < 3:
+    if total <= 1e-24 * (slopes @ slopes):
         return slopes
     roots = np.sqrt(eigenvalues)
     noise = steadied(vcov) / total

@@ -7,11 +7,12 @@ from robustreg.core.errors import InputError, keyword
 from robustreg.core.numerics import Array
 from robustreg.core.rows import Chunk
 from robustreg.core.rows.chunks import lots
+from robustreg.core.settings import Settings
 from robustreg.design.survey import survey
 from robustreg.estimators.adaptive.estimator import Adaptive
 from robustreg.estimators.base import Estimator, Problem, TallFit
 from robustreg.estimators.cover.net import MESH, cover_net, refuse_large
-from robustreg.inference.base import Inference, RadiusOnly
+from robustreg.inference.base import Inference
 from robustreg.sets.lattice import lattice_size
 from robustreg.tournament.chained import crude_by_cells
 from robustreg.tournament.matches import play
@@ -29,7 +30,7 @@ class CoverFit(TallFit):
 
     @property
     def inference(self) -> Inference:
-        return RadiusOnly(NO_INTERVALS, self.problem.design.d, self._radius)
+        return Inference(NO_INTERVALS, self._radius)
 
     @property
     def noise_index(self) -> Array:
@@ -48,6 +49,9 @@ class Cover(Estimator):
 
     def least_rows(self, d: int, intercept: bool) -> int:
         return 10 * (d + 2)
+
+    def splits_rows(self, settings: Settings) -> bool:
+        return True
 
     def check_size(self, n: int, d: int) -> None:
         refuse_large(lattice_size(d, 1.0, MESH))  # the coarsest cover there can be, with r = sigma

@@ -14,11 +14,10 @@ from robustreg.design.survey import Design
 from robustreg.estimators.base import Estimator, Fit, Problem
 from robustreg.estimators.wide.folds import Folded
 from robustreg.estimators.wide.pilots import Holdout, wide_pilots
-from robustreg.inference.base import Inference, RadiusOnly
+from robustreg.inference.base import Inference
 from robustreg.sets import ConvexSet, nearest
 from robustreg.sets.base import TIE_BREAK
 from robustreg.tournament.net import Challengers, Net
-from robustreg.tournament.rules import Rules
 
 LEAST_ROWS = 6
 MARGIN = 1.25  # on the error radius: the folds cannot see a column that none of them found
@@ -32,7 +31,7 @@ class WideFit(Fit):
 
     @cached_property
     def inference(self) -> Inference:
-        return RadiusOnly(TOO_FEW, self.problem.design.d, self._radius)
+        return Inference(TOO_FEW, self._radius)
 
     @property
     def held_out_residuals(self) -> Array:
@@ -41,6 +40,10 @@ class WideFit(Fit):
     @property
     def residual_sd(self) -> float:
         return math.sqrt(self.problem.design.mass @ self.holdout.residuals**2)
+
+    @property
+    def noise_sd(self) -> float:
+        return self.residual_sd
 
     @property
     def unconstrained_coef(self) -> Array:
@@ -54,11 +57,8 @@ class WideFit(Fit):
         return around + float(self.problem.oracle.distances((self.outcome.point - self.validated)[None])[0])
 
 
-@dataclass(frozen=True)
 class Wide(Estimator):
     robust_refit = True
-
-    rules: Rules
 
     def least_rows(self, d: int, intercept: bool) -> int:
         return LEAST_ROWS

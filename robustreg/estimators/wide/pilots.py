@@ -72,8 +72,10 @@ def _refit(design: Design, table: Folded, region: SparseSet, columns: Array, set
     sample, point = design.sample, np.zeros(design.d + 1)
     X = sample.X[:, 1 + columns]
     narrow = survey(in_memory(X, sample.y, sample.w), Chunk.of(X, sample.y), design.origin.intercept, settings.seed)
-    found = estimate(narrow, make_oracle(narrow, None, None, []), replace(settings, shrink=False)) if robust else None
-    fitted = narrow.tall_axes.basis @ (found.best if found else narrow.tall_axes.least_squares)
+    found = (
+        estimate(narrow, make_oracle(narrow, None, None, []), replace(settings, shrink=True), ()) if robust else None
+    )
+    fitted = narrow.tall_axes.basis @ (found.towards_blend(1.0) if found else narrow.tall_axes.least_squares)
     if not region.unsized:
         fitted = projector(region.restricted(columns), narrow, None)(fitted[None])[0]
     point[0], point[1 + columns] = narrow.origin.intercept_of(fitted), fitted[1:]

@@ -1,0 +1,103 @@
+"""Tests of the assumptions under which the efficient pilots aim at the mean.
+
+The pilots can agree and all be biased, so agreement is not enough: the mean must look linear, and the noise must
+look symmetric or even.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from robustreg.core.distributions import chi_square_quantile
+from robustreg.core.numerics import TINY, Array, dots, gram, quantiles, whitener
+from robustreg.design.whitened import Whitened
+from robustreg.estimators.adaptive.blend import Blend, fade
+from robustreg.estimators.adaptive.pilots import PilotFits
+
+SIZE = 0.01  # of each test: failing by chance costs the estimate its efficiency
+SIZE_FOR_PRECISION = 0.1  # here it costs only width, and passing wrongly costs coverage
+MOST_LEVERAGE = 0.1  # on average; beyond it, residuals are mixtures that look more even and symmetric than the noise
+
+ChiSquare = tuple[float, int]  # a statistic and its degrees of freedom
+
+
+@dataclass(frozen=True)
+class Trust:
+    """Each is 1 where every test passes, and falls to 0.
+
+    Skewed noise that is only slightly uneven passes every test, yet biases the blend by many of its own standard
+    errors. So only symmetry lets the blend's precision narrow an error bar.
+    """
+
+    estimate: float  # the blend shows no bias
+    precision: float  # and its own variance is its whole error
+
+
+def trust_in(fits: PilotFits, blend: Blend, intercept: bool) -> Trust:
+    rows, slopes, p = fits.plain, fits.axes.slopes, len(fits.axes.eigenvalues)
+    usable = blend.agreement * fade(float(rows.mass @ (rows.w * rows.leverage)) / rows.n, MOST_LEVERAGE, 6)
+    if usable < 0.01:
+        return Trust(0.0, 0.0)
+    fit = (fits.axes.least_squares + fits.offsets["score"])[slopes]
+    place = rows.Z[:, slopes] @ fit / (np.linalg.norm(fit) + TINY)
+    place /= np.sqrt(1 + place * place / 4)
+    remoteness = np.log(rows.leverage + p / 4 + 1e-9)
+    curved = _association(np.column_stack([place**2, place**3, remoteness]), fits.scores["score"], rows, rows.Z)
+    sound, skewed = [curved, _hausman(blend, slopes, p)], _skewed(fits, intercept)
+    shape = _passes(skewed, SIZE)
+    if intercept and shape < 1:
+        shape = max(shape, _passes(_uneven(fits, np.column_stack([place, place**2, remoteness])), SIZE))
+    return Trust(usable * _passes(sound, SIZE) * shape, usable * _passes(sound + skewed, SIZE_FOR_PRECISION))
+
+
+def _passes(tests: list[ChiSquare], size: float) -> float:
+    return math.prod(fade(statistic, df * chi_square_quantile(1 - size, df), 6) for statistic, df in tests if df)
+
+
+def _hausman(blend: Blend, slopes: slice, p: int) -> ChiSquare:
+    """The blend against the anchor. Where they are nearly one fit, the variance of their gap is itself noise."""
+    gap = (blend.coef - blend.anchor)[slopes]
+    variance = blend.anchor_variance - 2 * blend.anchor_covariance + float(np.trace(blend.vcov))
+    return p * float(gap @ gap) / (max(variance, 0.1 * blend.anchor_variance) + TINY), p
+
+
+def _skewed(fits: PilotFits, intercept: bool) -> list[ChiSquare]:
+    """Under symmetry, the learned score, Huber's and the plain mean find one centre."""
+    if not all(pilot.score.finds_centre for name, pilot in fits.pilots.items() if name.endswith("score")):
+        return [(math.inf, 1)]
+    rows, own, centre = fits.plain, fits.scores["score"], fits.offsets["score"][0]
+    plain = rows.residuals(fits.pilots["score"].coef) - own
+    if not intercept:
+        return [(float(rows.mass @ plain) ** 2 / (rows.mass**2 @ plain**2 + TINY), 1)]
+    rivals = (fits.offsets["huber"][0] - centre, fits.scores["huber"] - own), (centre, plain)
+    return [(gap**2 / (rows.variance_weights @ change**2 + TINY), 1) for gap, change in rivals]
+
+
+def _uneven(fits: PilotFits, terms: Array) -> list[ChiSquare]:
+    """The ranks of the residuals' sizes, against the columns and against `terms`."""
+    rows = fits.plain
+    residuals, mass = rows.residuals(fits.pilots["score"].coef), rows.mass / rows.mass.sum()
+    ranks = _ranks(np.abs(residuals - quantiles(residuals, mass, 0.5)), mass)
+    columns = rows.Z[:, fits.axes.slopes]
+    pulls, p = (mass * ranks) @ columns, columns.shape[1]
+    linear = (
+        p * float(pulls @ pulls) / (mass**2 @ dots(columns, columns) / 12 + TINY)
+    )  # ranks have a variance of 1 / 12
+    return [(linear, p), _association(terms, ranks, rows, rows.Z[:, :1])]
+
+
+def _ranks(values: Array, mass: Array) -> Array:
+    """From -1/2 to 1/2. Ties share theirs."""
+    _, places = np.unique(values, return_inverse=True)
+    shares = np.bincount(places, mass)
+    return (np.cumsum(shares) - shares / 2)[places] - 0.5
+
+
+def _association(terms: Array, values: Array, rows: Whitened, controls: Array) -> ChiSquare:
+    """The score statistic for E(values x terms) = 0, once the whitened `controls` are taken out of the terms."""
+    rest = terms - controls @ np.linalg.lstsq(gram(controls, rows.mass), (controls.T * rows.mass) @ terms)[0]
+    products = rest[:, rows.mass @ rest**2 > 1e-12] * values[:, None]
+    means = rows.mass @ products
+    scaling = whitener(gram(products - means, rows.mass**2))
+    return float(np.sum((means @ scaling) ** 2)), scaling.shape[1]
