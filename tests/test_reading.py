@@ -9,7 +9,7 @@ import pytest
 from conftest import write_table
 
 from robustreg.core.rows import spool
-from robustreg.io import tables
+from robustreg.io import delimited
 
 ROWS = 60
 
@@ -83,7 +83,7 @@ def test_other_containers(frame, cli, monkeypatch):
             clean["coefficients"], 1e-12
         )
     assert cli("fit", "old.csv").refuses("--encoding")
-    monkeypatch.setattr(tables, "BLOCK_CHARACTERS", 700)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 700)
     monkeypatch.setattr(spool, "MEMORY_BYTES", 0)
     assert cli("fit", "clean.csv", "--format", "json").json["coefficients"] == pytest.approx(clean["coefficients"])
 
@@ -147,7 +147,7 @@ def test_rows_set_aside_are_numbered_as_in_the_file(frame, cli):
 )
 @pytest.mark.parametrize("block", [500, 2**24])
 def test_a_bad_line_is_named(line, words, block, frame, cli, monkeypatch):
-    monkeypatch.setattr(tables, "BLOCK_CHARACTERS", block)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", block)
     lines = plain(frame).split("\n")
     Path("data.csv").write_text("\n".join([*lines[:5], "", *lines[5:40], line, *lines[40:]]), encoding="utf-8")
     assert cli("fit", "data.csv").refuses(*words)

@@ -45,7 +45,9 @@ def fit(
     contamination, mean, r, missing, lags, delta, kappa and seed.
     """
     settings, matrix = Settings(**options), None if cov is None else Matrix.of(cov)
-    choice = ColumnChoice.of(features, drop, categorical, reference, na).knowing(matrix)
+    choice = replace(
+        ColumnChoice.of(features, drop, categorical, reference, na).knowing(matrix), intercept=settings.intercept
+    )
     return fit_dataset(
         dataset_of(X, Vectors.of(y, sample_weight, frequency, time, cluster), choice), matrix, constraint, settings
     )

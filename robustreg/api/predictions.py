@@ -28,7 +28,7 @@ class Predictions:
             raise InputError(
                 f"{keyword('keep')} {listing(sorted(clashing))} would clash with the output's own column. Rename it."
             )
-        self.rows = self.empty = 0
+        self.rows = self.empty = self.outside = 0
         self.gaps: Counter[str] = Counter()
         self.unseen: Counter[str] = Counter()
 
@@ -39,7 +39,7 @@ class Predictions:
             (each for part in parts for each in read_part(part, layout, options, self.keep)), "Predicting"
         ):
             frame = pl.DataFrame(
-                [*(_as_text(batch.cells(name)).alias(name) for name in self.keep), *self._predict(batch, layout)]
+                [*(_as_text(name, batch.cells(name)).alias(name) for name in self.keep), *self._predict(batch, layout)]
             )
             yield header + frame.write_csv(include_header=False, null_value='""' if frame.width == 1 else "")
             header = ""
@@ -55,6 +55,12 @@ class Predictions:
             where = listing(f"{name} ({count:,})" for name, count in self.unseen.items())
             message = f"{self.empty:,} of {self.rows:,} rows have no prediction. The fit never saw {where}."
             notices.append(Notice("unseen-levels", message))
+        if self.outside:
+            message = (
+                f"{self.outside:,} of {self.rows:,} rows have no prediction. They break a relation among the columns "
+                "that every row of the fit obeyed, such as a level that none had."
+            )
+            notices.append(Notice("outside-the-fit", message))
         return notices
 
     def _predict(self, batch: Batch, layout: Layout) -> list[pl.Series]:
@@ -63,19 +69,25 @@ class Predictions:
         table = np.vstack([model.evaluate(block, self.delta) for block in model.spec.feature_blocks(values, places)])
         self.rows, self.empty = self.rows + len(table), self.empty + int(np.isnan(table[:, 0]).sum())
         self.gaps += Counter(dict(zip(layout.features, np.isnan(values).sum(0).tolist())))
+        unknown = np.isnan(values).any(1)
         for j, known in places.items():
-            counts = np.bincount(values[~np.isnan(values[:, j]), j].astype(int), minlength=len(known) - 1)
-            for spelling, count in zip(
-                np.array(tally.spellings[j], str)[known[:-1] < 0], counts[known[:-1] < 0].tolist()
-            ):
-                self.unseen += Counter({f"{layout.features[j]}[{spelling}]": count})
+            codes = np.nan_to_num(values[:, j], nan=-1).astype(int)
+            unknown |= known[codes] < 0
+            counts = np.bincount(codes[codes >= 0], minlength=len(known) - 1)
+            for k in np.flatnonzero((known[:-1] < 0) & (counts > 0)):
+                self.unseen[f"{layout.features[j]}[{tally.spellings[j][k]}]"] += int(counts[k])
+        self.outside += int((np.isnan(table[:, 0]) & ~unknown).sum())
         return [pl.Series(name, column, nan_to_null=True) for name, column in zip(self.names, table.T)]
 
 
-def _as_text(cells: pl.Series) -> pl.Series:
+def _as_text(name: str, cells: pl.Series) -> pl.Series:
     """`as_text`, for a whole column."""
     if cells.dtype.is_numeric():
         return cells
-    cells = cells.cast(pl.String)
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+        raise InputError(
+            f"Column {name} has the type {cells.dtype}, which CSV cannot hold. Leave it out of {keyword('keep')}."
+        )
+    cells = cells.dt.to_string() if cells.dtype == pl.Duration else cells.cast(pl.String)
     numeric = cells.str.contains(number_pattern(".")) | cells.str.contains(number_pattern(","))
     return ("'" + cells).zip_with((cells.str.contains(f"^{FORMULA.pattern}") & ~numeric).fill_null(False), cells)

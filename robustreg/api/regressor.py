@@ -1,19 +1,15 @@
 """The scikit-learn estimator."""
 
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from robustreg.api.fitting import fit_dataset
+from robustreg.api.fitting import fit
 from robustreg.core.errors import InputError
-from robustreg.core.matrices import Matrix
 from robustreg.core.numerics import Array
-from robustreg.core.settings import Settings
-from robustreg.design.spec import ModelSpec
-from robustreg.io.choice import ColumnChoice
-from robustreg.io.frames import dataset_of
-from robustreg.io.vectors import Vectors
+from robustreg.io.frames import holds_text
+from robustreg.io.vectors import check_pairing
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin
@@ -23,7 +19,10 @@ except ImportError as error:
 
 
 class TournamentRegressor(RegressorMixin, BaseEstimator):
-    """`robustreg.fit` for pipelines and searches. After `fit`: `coef_`, `intercept_`, and the whole `result_`."""
+    """`robustreg.fit` for pipelines and searches. After `fit`: `coef_`, `intercept_`, and the whole `result_`.
+
+    Here `frequency`, `cluster` and `time` name columns of X. As vectors, they go to `fit`.
+    """
 
     def __init__(
         self,
@@ -32,34 +31,60 @@ class TournamentRegressor(RegressorMixin, BaseEstimator):
         *,
         fit_intercept: bool = True,
         method: str = "adaptive",
+        net: str | None = None,
         standardize: bool | None = None,
         eta: float | None = None,
         contamination: float | str = "auto",
         mean: str = "trimmed",
         r: float | None = None,
+        missing: str | None = None,
         shrink: bool = True,
         delta: float = 0.05,
         kappa: float = 1.0,
         seed: int = 0,
+        without: tuple[str, ...] = (),
+        frequency: Any = None,
+        cluster: Any = None,
+        time: Any = None,
+        lags: int | None = None,
+        features: Sequence[str] = (),
+        drop: Sequence[str] = (),
+        categorical: Sequence[str] = (),
+        reference: Mapping[str, Any] | None = None,
+        na: Sequence[Any] = (),
     ) -> None:
         self.cov, self.constraint, self.fit_intercept, self.method = cov, constraint, fit_intercept, method
         self.standardize, self.eta, self.contamination, self.mean = standardize, eta, contamination, mean
         self.r, self.shrink, self.delta, self.kappa, self.seed = r, shrink, delta, kappa, seed
+        self.net, self.missing, self.without = net, missing, without
+        self.frequency, self.cluster, self.time, self.lags = frequency, cluster, time, lags
+        self.features, self.drop, self.categorical, self.reference, self.na = features, drop, categorical, reference, na
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        options = self.get_params(deep=False)
-        cov, constraint, intercept = (options.pop(key) for key in ("cov", "constraint", "fit_intercept"))
-        X, y = validate_data(self, X, y, y_numeric=True)
-        data = dataset_of(X, Vectors.of(y, sample_weight), ColumnChoice())
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, frequency: Any = None, cluster: Any = None, time: Any = None
+    ) -> Self:
+        vectors = {"sample_weight": sample_weight, "frequency": frequency, "cluster": cluster, "time": time}
+        check_pairing({"X": X, "y": y, **vectors}, reordered_only=True)  # scikit-learn's own steps renumber rows
+        options = self.get_params(deep=False) | {
+            name: _unlabelled(each) for name, each in vectors.items() if each is not None
+        }
+        options["intercept"] = options.pop("fit_intercept")
+        if holds_text(X) or self.missing:
+            validate_data(self, X, y, skip_check_array=True)
+        else:
+            table, y = validate_data(self, X, y, y_numeric=True)
+            X = X if hasattr(X, "columns") else table
         if sample_weight is not None and not np.asarray(sample_weight).any():
             raise InputError("Every sample weight is zero. Give some rows a positive weight.")
-        if hasattr(self, "feature_names_in_"):
-            data = replace(data, spec=ModelSpec.of_numbers(self.feature_names_in_))
-        matrix = None if cov is None else Matrix.of(cov)
-        self.result_ = fit_dataset(data, matrix, constraint, Settings(intercept=intercept, **options))
+        self.result_ = fit(X, _unlabelled(y), **options)
         self.coef_, self.intercept_ = self.result_.coef, self.result_.intercept
         return self
 
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
-        return self.result_.predict(validate_data(self, X, reset=False))
+        table = validate_data(self, X, reset=False, skip_check_array=holds_text(X) or bool(self.missing))
+        return self.result_.predict(X if hasattr(X, "columns") else table)
+
+
+def _unlabelled(vector: Any) -> Any:
+    return vector.to_numpy() if hasattr(vector, "iloc") else vector

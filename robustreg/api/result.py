@@ -9,6 +9,7 @@ import numpy as np
 
 from robustreg.api.model import Model
 from robustreg.core.numerics import Array
+from robustreg.design.span import Span
 from robustreg.inference.prediction import noise_bands
 from robustreg.report.summary import Summary, summary_of
 from robustreg.results.findings import Findings
@@ -28,7 +29,7 @@ class FitResult(Findings):
         )
 
     def predict(self, X: Any) -> Array:
-        """One prediction a row; NaN where a cell is missing or a level is unknown. Frames are matched by name."""
+        """One prediction a row; NaN where a cell is missing, or the fit saw no such row. Frames are matched by name."""
         return self.model.predict(X)
 
     def predict_interval(self, X: Any, delta: float | None = None) -> Array:
@@ -42,4 +43,4 @@ class FitResult(Findings):
     def model(self) -> Model:
         """All that is needed to predict, and no rows."""
         noise = noise_bands(self._design, self._fit.held_out_residuals, self._fit.noise_index)
-        return Model(self._data.spec, self.coef, self.intercept, noise)
+        return Model(self._spec, self.coef, self.intercept, noise, Span.of(self._design))

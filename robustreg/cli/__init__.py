@@ -1,7 +1,7 @@
 """The `robustreg` command."""
 
 import gc
-import signal
+import io
 import sys
 import warnings
 
@@ -52,14 +52,18 @@ def run(words: list[str]) -> int:
         app(words, prog_name="robustreg")
     except SystemExit as stop:
         return int(stop.code or 0)
-    except (RobustregError, OSError, MemoryError) as error:
+    except (RobustregError, OSError, MemoryError, OverflowError) as error:
         say("error", _message(error))
         return 2
     return 0
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are removed
+    if sys.stderr is None:
+        sys.stderr = io.StringIO()
+    if sys.stdout is None:
+        say("error", "Standard output is closed. To discard it, send it to /dev/null.")
+        sys.exit(2)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     warnings.showwarning = lambda message, *_, **__: say("note", str(message))
     code = run(sys.argv[1:])
@@ -70,6 +74,8 @@ def main() -> None:
 def _message(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "Out of memory. Use fewer columns, with --features or --drop."
+    if isinstance(error, OverflowError):
+        return "A number grew too large to hold. Give options and data less extreme values."
     if isinstance(error, OSError) and error.strerror:
         where = f"{error.filename}: " if error.filename else ""
         return f"{where}{error.strerror}. Check the path, its permissions, and the free space there and in TMPDIR."

@@ -76,4 +76,4 @@ class Compare:
 
         header = ["method", *(f"{100 * level:g}%" for level in levels)]
         note = {"Error": "the root mean square gap to the best predictor, not exceeded in that share of the draws"}
-        emit(table_text(title, header, [[name, *values] for name, values in table.items()], note))
+        emit(table_text(title, header, [[name, *values] for name, values in table.items()], note), styled=True)

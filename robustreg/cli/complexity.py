@@ -12,6 +12,7 @@ from robustreg.cli.flags import in_flags
 from robustreg.cli.problem import Problem
 from robustreg.core.errors import InputError, require_positive
 from robustreg.core.means import confidence
+from robustreg.core.settings import MOST_FACTOR
 from robustreg.io.files import check_outputs
 from robustreg.report.records import notice_records, to_json
 
@@ -42,9 +43,9 @@ class Complexity(Problem):
             if self.data or self.plot or self.cov or self.kind:
                 raise InputError("--vectors stands alone. Leave out the data file, --cov, --set and --plot.")
             record = vectors_record(read_numbers(self.vectors, self.read_options())[0], self.draws, self.seed)
-            emit(to_json(record) if self.form == "json" else vectors_text(record))
+            emit(to_json(record) if self.form == "json" else vectors_text(record), styled=True)
             return
-        require_positive("kappa", self.kappa)
+        require_positive("kappa", self.kappa, MOST_FACTOR)
         require_positive("error", self.error)
         require_positive("sigma", self.sigma)
         confidence(self.delta)
@@ -67,5 +68,6 @@ class Complexity(Problem):
         emit(
             to_json(record | {"warnings": notice_records(notices, in_flags)})
             if self.form == "json"
-            else complexity_text(record)
+            else complexity_text(record),
+            styled=True,
         )

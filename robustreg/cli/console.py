@@ -21,10 +21,13 @@ def say(kind: str, message: str) -> None:
     print(f"{kind}: {printable(in_flags(message))}", file=sys.stderr)
 
 
-def emit(text: str) -> None:
-    """Writes a result. A reader that has seen enough, such as head, ends the command quietly."""
+def emit(text: str, styled: bool = False) -> None:
+    """Writes a result. A reader that has seen enough, such as head, ends the command quietly.
+
+    `styled` text has had its users' words made printable already, and its control characters are its own.
+    """
     try:
-        sys.stdout.write(text)
+        sys.stdout.write(printable(text) if sys.stdout.isatty() and not styled else text)
         sys.stdout.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would flush again as it exits

@@ -30,7 +30,7 @@ class Cov(o.Columns):
     def run(self) -> None:
         from robustreg.io.loading import load
         from robustreg.io.matrices import matrix_csv, write_matrix
-        from robustreg.io.tables import find_parts
+        from robustreg.io.parts import find_parts
 
         check_outputs([self.output], [*find_parts(self.data)])
         unlabelled = (

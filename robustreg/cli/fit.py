@@ -92,7 +92,7 @@ class Fit(Problem):
         return replace(choice, roles=replace(choice.roles, time=self.time, clusters=tuple(self.cluster or ())))
 
     def run(self) -> None:
-        from robustreg.io.tables import find_parts
+        from robustreg.io.parts import find_parts
 
         if self.test and self.form == "csv":
             raise InputError("--format csv has a row for each term, and no place for --test. Use --format json.")
@@ -107,12 +107,13 @@ class Fit(Problem):
             flags, tests = set_flags(result, self.shape), [result.wald_test(each) for each in self.test or ()]
             text, notices = self._formatted(result, tests, flags), result.warnings
             if self.report:
+                page = report_page(result, summary_of(result, tests, True, flags), in_flags)
                 with replacing(self.report) as file:
-                    file.write(report_page(result, summary_of(result, tests, True, flags), in_flags).encode())
+                    file.write(page.encode())
             if self.save:
                 result.save(self.save)
         warn(notices)
-        emit(text)
+        emit(text, styled=self.form == "table")
         raise Exit(1 if self.strict and notices else 0)
 
     def _formatted(self, result: FitResult, tests: list[WaldTest], flags: str) -> str:

@@ -38,6 +38,7 @@ def _flag(keyword: str) -> str:
     if keyword in RENAMED:
         return RENAMED[keyword]
     name, given, literal = keyword.partition("=")
+    name = name.replace("_", "-")
     if not given:
         return f"--{name}"
     value = ast.literal_eval(literal)

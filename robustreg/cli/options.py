@@ -41,13 +41,18 @@ class Reading:
         bool | None, Option("--header/--no-header", help="Whether the table has names. Default: detected.")
     ] = None
     skip: Annotated[int | None, Option(min=0, help="Lines above the table. Default: detected.")] = None
+    last_line: Annotated[
+        int | None, Option(min=1, metavar="N", help="The table's last line, if a footer or another table follows.")
+    ] = None
     encoding: Annotated[str, Option(help="The text encoding of the data.")] = "utf-8"
 
     def read_options(self) -> ReadOptions:
         separator = "\t" if self.separator in ("tab", "\\t") else self.separator
         if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
             raise InputError(f"--separator is {separator!r}. Give one plain character, or the word tab.")
-        return ReadOptions(separator, self.decimal, self.header, self.skip, self.encoding, tuple(self.na or ()))
+        return ReadOptions(
+            separator, self.decimal, self.header, self.skip, self.encoding, tuple(self.na or ()), self.last_line
+        )
 
     def matrix_at(self, path: Path | None) -> Matrix | None:
         from robustreg.io.matrices import read_matrix

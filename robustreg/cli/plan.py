@@ -59,5 +59,6 @@ class Plan(Problem):
                 [],
                 [],
                 notes,
-            )
+            ),
+            styled=True,
         )

@@ -11,7 +11,6 @@ from typer import Argument, Exit, Option
 from robustreg.api.model import load_model
 from robustreg.cli import options as o
 from robustreg.cli.console import emit, progress_bar, warn
-from robustreg.core.text import printable
 from robustreg.io.files import check_outputs, replacing
 
 
@@ -32,7 +31,7 @@ class Predict(o.Reading):
 
     def run(self) -> None:
         from robustreg.api.predictions import Predictions
-        from robustreg.io.tables import find_parts
+        from robustreg.io.parts import find_parts
 
         parts = find_parts(self.data)
         check_outputs([self.output], [self.model, *parts])
@@ -47,6 +46,6 @@ class Predict(o.Reading):
                 if file:
                     file.write(text.encode())
                 else:
-                    emit(printable(text) if on_screen else text)
+                    emit(text)
         warn(notices := predictions.notices())
         raise Exit(1 if self.strict and notices else 0)

@@ -1,6 +1,6 @@
 """What `fit`, `plan` and `complexity` do with the options that they share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,7 +35,9 @@ class Problem(o.Sets):
 
         settings, constraint, cov = self.settings(), self.constraint(), self.matrix_at(self.cov)
         method_of(settings)  # refuses options that clash, before the rows are read
-        dataset = load(data, self.choice().knowing(cov), self.read_options(), on_workers)
+        dataset = load(
+            data, replace(self.choice().knowing(cov), intercept=self.intercept), self.read_options(), on_workers
+        )
         return fit_dataset(dataset, cov, constraint, settings)
 
     def geometry(self, sigma: float | None, n: float, draws: int | None = None) -> Geometry:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robustreg.core.errors import InputError
-from robustreg.core.means import MeanEstimator, confidence, trimmed_mean
+from robustreg.core.means import LEAST_DELTA, MeanEstimator, confidence, trimmed_mean
 from robustreg.core.numerics import Array
 
 Metric = ArrayLike | Callable[[int], Array]
@@ -32,7 +32,7 @@ class AdmissibleSequence:
         previous, depth = None, len(self.nearest)
         for s in range(min(first, depth - 1), depth):
             current = self.nearest[s]
-            yield previous, current, min(2 * math.exp(-(2.0**s)), delta)
+            yield previous, current, min(max(2 * math.exp(-(2.0**s)), LEAST_DELTA), delta)
             previous = current
 
 

@@ -1,6 +1,5 @@
 """What can go wrong: errors that stop a fit, and notices that do not."""
 
-import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,6 +7,8 @@ from typing import Any, Self
 
 # Unicode keeps these two for a program's own use, so no column name is mistaken for a keyword.
 MARKED = re.compile("\ufdd0(.*?)\ufdd1")
+
+LARGEST = 1e100  # of any number given: sums of squares must not overflow
 
 
 def keyword(name: str, value: Any = ...) -> str:
@@ -59,6 +60,6 @@ def require_choice(name: str, value: Any, choices: Sequence[str]) -> None:
         raise InputError(f"{keyword(name)} is {value!r}. Choose from {', '.join(choices)}.")
 
 
-def require_positive(name: str, value: float | None) -> None:
-    if value is not None and not 0 < value < math.inf:
-        raise InputError(f"{keyword(name)} is {value}. Give a positive number.")
+def require_positive(name: str, value: float | None, most: float = LARGEST) -> None:
+    if value is not None and not 1 / most <= value <= most:
+        raise InputError(f"{keyword(name)} is {value}. Give a positive number, from {1 / most:g} to {most:g}.")

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from robustreg.core.errors import InputError, keyword
 from robustreg.core.numerics import Array, deviations
+from robustreg.core.spelling import tidy
 from robustreg.core.text import listing
 
 ROUNDED = 1e-3  # a correlation may be off by this much from being stored with few digits
@@ -33,18 +34,30 @@ class Matrix:
         """From an array, or from a frame, whose column names are labels."""
         if isinstance(matrix, Matrix):
             return matrix
-        names = list(getattr(matrix, "columns", []))
-        if names and sorted(map(str, getattr(matrix, "index", []))) == sorted(map(str, names)):
-            matrix = matrix.loc[names]
+        names, rows = ([tidy(str(each)) for each in _labels(matrix, axis)] for axis in ("columns", "index"))
+        if len(set(names)) < len(names):
+            raise InputError("The covariance has more than one column of the same name. Give each its own name.")
         try:
             values = np.asarray(matrix, dtype=float)
         except (TypeError, ValueError) as error:
             raise InputError("The covariance must be a square table of numbers.") from error
-        return cls(values, names if names and all(isinstance(name, str) for name in names) else None)
+        if rows and sorted(rows) == sorted(names):
+            values = values[np.argsort(rows)[np.argsort(np.argsort(names))]]
+        elif rows and not _count_from_0(rows) and len(rows) == len(names):
+            if not _count_from_0(names):
+                raise InputError(f"The covariance labels its rows {listing(rows)}, but its columns {listing(names)}.")
+            names = rows
+        return cls(values, names or None)
 
     def over(self, names: Sequence[str], name: str = "cov") -> Array:
         """Checked, and in the order of `names`."""
-        if self.labels is None or isinstance(names, Numbered) or self.values.shape != (len(self.labels),) * 2:
+        unlabelled = _count_from_0(self.labels or []) and not set(names) <= set(self.labels or ())
+        if (
+            self.labels is None
+            or unlabelled
+            or isinstance(names, Numbered)
+            or self.values.shape != (len(self.labels),) * 2
+        ):
             return _checked(self.values, len(names), name)
         places = {label: k for k, label in enumerate(self.labels)}
         if lacking := [each for each in names if each not in places]:
@@ -54,6 +67,16 @@ class Matrix:
             )
         order = [places[each] for each in names]
         return _checked(self.values[np.ix_(order, order)], len(names), name)
+
+
+def _labels(matrix: Any, axis: str) -> list[Any]:
+    labels = getattr(matrix, axis, [])
+    return [] if callable(labels) else list(labels)  # a list has a method named index
+
+
+def _count_from_0(labels: list[str]) -> bool:
+    """Such labels are what a frame made from an array has."""
+    return labels == [str(j) for j in range(len(labels))]
 
 
 def _checked(values: ArrayLike, size: int, name: str) -> Array:

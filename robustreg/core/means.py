@@ -14,14 +14,15 @@ from robustreg.core.numerics import Array
 
 MeanEstimator = Callable[[Array, float], Array]
 
+LEAST_DELTA = 1e-12  # 1 - delta must keep some of its digits
 MOST_TRIMMED = 0.1  # of the values, at each end: a smaller delta than this allows is not attainable
 
 
 def confidence(delta: float) -> float:
     """log(2 / delta): what a confidence of 1 - delta costs, in dimensions."""
-    if not 0 < delta < 1:
+    if not LEAST_DELTA <= delta < 1:
         raise InputError(
-            f"{keyword('delta')} is {delta}, but it is the chance of failure. Give a number between 0 and 1."
+            f"{keyword('delta')} is {delta}, but it is the chance of failure. Give one from {LEAST_DELTA:g} up to 1."
         )
     return math.log(2 / delta)
 

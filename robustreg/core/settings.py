@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Integral
 
 from robustreg.core.errors import InputError, keyword, require_choice, require_positive
 from robustreg.core.means import ESTIMATORS, confidence
 
 PARTS = ("huber", "score", "weighted anchor", "weighted score", "ridge", "floor", "sparse", "tournament")
 MOST_CONTAMINATION = 0.25
+MOST_FACTOR = 1e6  # for eta and kappa
 
 
 @dataclass(frozen=True)
@@ -36,16 +38,18 @@ class Settings:
         for part in self.without:
             require_choice("without", part, PARTS)
         confidence(self.delta)
-        require_positive("kappa", self.kappa)
+        require_positive("kappa", self.kappa, MOST_FACTOR)
         require_positive("r", self.r)
-        if self.eta is not None and not 1 <= self.eta < math.inf:
+        if self.eta is not None and not 1 <= self.eta <= MOST_FACTOR:
             raise InputError(
-                f"{keyword('eta')} is {self.eta}. Give 1 for an exact covariance, or more for a crude one."
+                f"{keyword('eta')} is {self.eta}. Give 1 for an exact covariance, or up to {MOST_FACTOR:g} for a "
+                "crude one."
             )
         if self.lags is not None and not (self.lags >= 0 and self.lags % 1 == 0):
             raise InputError(f"{keyword('lags')} is {self.lags}. Give a whole number, 0 or more.")
-        if not 0 <= self.seed < 2**63:
+        if not isinstance(self.seed, Integral) or not 0 <= self.seed < 2**63:
             raise InputError(f"{keyword('seed')} is {self.seed}. Give a whole number, 0 or more.")
+        object.__setattr__(self, "seed", int(self.seed))  # numpy's integers overflow
         if not 0 <= self.fraction <= MOST_CONTAMINATION:
             raise InputError(
                 f"{keyword('contamination')} is {self.contamination}. Give auto, or a fraction from 0 to "

@@ -5,7 +5,7 @@ import unicodedata
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "nil", "missing", "#n/a", "#na", "<na>", "\\n"}
-    | {".", "-", "--", "?", "\N{EN DASH}", "\N{EM DASH}"}
+    | {".", "..", "...", "-", "--", "?", "\N{EN DASH}", "\N{EM DASH}"}
 )
 TRUTH = {"false": 0.0, "true": 1.0}
 CURRENCY = "$€£¥₹"

@@ -10,7 +10,7 @@ from robustreg.core.errors import InputError, keyword
 from robustreg.core.means import clipping_level, confidence
 from robustreg.core.numerics import TINY, Array, deviations, dots, gram
 from robustreg.design.coordinates import Axes
-from robustreg.design.survey import Design
+from robustreg.design.survey import ILL_CONDITIONED, Design
 
 CONTRADICTION = 100.0  # no sampling accident changes a light-tailed column's variance by this factor
 LIGHT_KURTOSIS = 10.0
@@ -35,6 +35,7 @@ class DistanceOracle:
     source: str  # "given" or "estimated"
     eta_source: str  # "given" or "measured"
     comparison: Comparison | None = None
+    root: Array | None = None  # of the matrix, where the rows give it to more digits than the matrix holds
 
     def uncompared(self) -> "DistanceOracle":
         """The same distances, for a fit that lets A change nothing else."""
@@ -42,13 +43,17 @@ class DistanceOracle:
 
     def distances(self, gaps: Array) -> Array:
         """The length of each row of `gaps`, a difference of two points."""
+        if self.root is not None:
+            return np.hypot(gaps[:, 0], np.linalg.norm(gaps[:, 1:] @ self.root.T, axis=1))
         return np.sqrt(gaps[:, 0] ** 2 + np.maximum(dots(gaps[:, 1:] @ self.matrix, gaps[:, 1:]), 0.0))
 
 
 def make_oracle(design: Design, cov: Array | None, eta: float | None, names: Sequence[str]) -> DistanceOracle:
     eta_source = "given" if eta else "measured"
     if cov is None:
-        return DistanceOracle(_estimate(design), eta or 1.0, "estimated", eta_source)
+        ill = design.axes is not None and design.axes.eigenvalues.min(initial=1.0) < ILL_CONDITIONED
+        root = design.pseudo_X[:, 1:] if ill else None
+        return DistanceOracle(_estimate(design), eta or 1.0, "estimated", eta_source, root=root)
     if not design.origin.intercept:
         cov = cov + np.outer(design.mean, design.mean)
     ratios = design.variances / np.maximum(np.diag(cov), 1e-30 * design.variances + TINY)

@@ -83,7 +83,7 @@ class ModelSpec:
 
     @property
     def references(self) -> dict[str, str | None]:
-        return {column.name: column.reference for column in self.columns if column.levels}
+        return {column.name: column.reference for column in self.columns if column.reference is not None}
 
     @property
     def factors(self) -> list[slice]:

@@ -13,6 +13,7 @@ from robustreg.core.rows.census import ALL_ROWS
 from robustreg.core.rows.chunks import gather
 from robustreg.design.coordinates import Axes, Origin
 
+ILL_CONDITIONED = 1e-9  # an eigenvalue of the correlations below this has lost over half its digits
 SAMPLE_ROWS = 3_000
 SAMPLE_ROWS_A_COLUMN = 30  # the sample's curvature is then within about 20% of the truth
 
@@ -123,7 +124,7 @@ def survey(rows: Rows, uniform: Chunk, intercept: bool, seed: int) -> Design:
     """The design of a table with more rows than columns."""
     first = second_moments(rows, uniform, intercept)
     origin, n, moments = first.origin, first.n, first.products
-    axes, factor = _whiten(moments[:-1, :-1], moments[:-1, -1], intercept)
+    axes, factor = _whiten(*_spectrum(rows, first), moments[:-1, -1], intercept)
     rough_risk = max(moments[-1, -1] - axes.least_squares @ axes.least_squares, ROUNDING * moments[-1, -1], TINY)
     wanted = max(SAMPLE_ROWS, SAMPLE_ROWS_A_COLUMN * rows.width)
     share = math.inf if n <= max(ALL_ROWS, 1.5 * wanted) else wanted / n
@@ -186,8 +187,35 @@ def _moments(near: Origin, chunk: Chunk) -> tuple[Any, ...]:
     return int(chunk.counts.sum()), mass @ chunk.w, gram(table.T, mass)
 
 
-def _whiten(covariance: Array, cross: Array, intercept: bool) -> tuple[Axes, Array]:
+def _spectrum(rows: Rows, moments: Moments) -> tuple[Array, Array, Array]:
+    """That of the features' covariance. Squaring the columns loses half the digits of an ill-conditioned table, so a
+    second pass then squares them again after a rough whitening, which is as accurate as QR.
+    """
+    covariance, origin = moments.products[:-1, :-1], moments.origin
     scales, values, vectors = spectrum(covariance)
+    varies = np.diag(covariance) > 0
+    if len(values) == varies.sum() and values.min(initial=1.0) > ILL_CONDITIONED:
+        return scales, values, vectors
+    rough, axes = np.linalg.eigh((covariance / np.outer(scales, scales))[np.ix_(varies, varies)])
+    roots = np.sqrt(np.maximum(rough, ROUNDING))
+    whitening = np.zeros((len(scales), len(roots)))
+    whitening[varies] = axes / roots / scales[varies, None]
+    again, turned = np.linalg.eigh(
+        rows.fold(partial(_whitened_moments, origin, whitening), "Summing products")[0] / moments.n
+    )
+    _, singular, directions = np.linalg.svd((turned * np.sqrt(np.maximum(again, 0.0))).T * roots @ axes.T)
+    noise = ROUNDING * np.abs(directions) @ (1 + np.abs(origin.centre) / scales)[varies]  # of the stored values
+    kept = singular > np.minimum(noise, math.sqrt(ROUNDING))
+    vectors = np.zeros((len(scales), kept.sum()))
+    vectors[varies] = directions[kept].T
+    return scales, singular[kept][::-1] ** 2, vectors[:, ::-1]
+
+
+def _whitened_moments(origin: Origin, whitening: Array, chunk: Chunk) -> tuple[Any, ...]:
+    return (gram((chunk.X - origin.centre) @ whitening, chunk.w * chunk.counts / origin.mean_weight),)
+
+
+def _whiten(scales: Array, values: Array, vectors: Array, cross: Array, intercept: bool) -> tuple[Axes, Array]:
     first = int(intercept)
     basis, factor = np.zeros((2, len(scales) + 1, first + len(values)))
     basis[0, :first] = factor[0, :first] = 1.0

@@ -22,7 +22,8 @@ class LeastSquaresFit(TallFit):
     def inference(self) -> Inference:
         coef, sandwich = self.axes.least_squares, self.sandwich(least_squares_influence, textbook=True)
         return Inference(
-            BINDS if self.binds else partial(self.normal, sandwich, coef), partial(self.radius, sandwich, coef, sandwich.unseen)
+            BINDS if self.binds else partial(self.normal, sandwich, coef),
+            partial(self.radius, sandwich, coef, sandwich.unseen),
         )
 
 

@@ -13,7 +13,7 @@ from robustreg.core.errors import InputError
 from robustreg.core.numerics import Array
 from robustreg.core.text import listing
 from robustreg.design.spec import ModelSpec
-from robustreg.inference.normal import Normal
+from robustreg.inference.normal import Contrasts
 
 INTERCEPT = "(intercept)"
 NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -30,7 +30,7 @@ class WaldTest:
     interval: tuple[float, float] | None = None
 
 
-def wald_test(hypothesis: str, spec: ModelSpec, normal: Normal, delta: float) -> WaldTest:
+def wald_test(hypothesis: str, spec: ModelSpec, normal: Contrasts, delta: float) -> WaldTest:
     rows = equations(hypothesis, spec)
     contrasts, values = rows[:, :-1], -rows[:, -1]
     statistic, q, df = normal.wald(contrasts, values)

@@ -1,5 +1,6 @@
 """Standard errors, intervals and Wald tests for an estimate that is about normal."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -32,10 +33,61 @@ class Estimates:
         return f_tail(np.square(gaps / np.maximum(self.standard_errors, 1e-100 * gaps + TINY)), 1, self.df)
 
 
-@dataclass(frozen=True)
-class Normal:
+class Contrasts(ABC):
     """A contrast is a row of multiples: of the intercept, then of each coefficient."""
 
+    @abstractmethod
+    def of(self, contrasts: Array) -> Estimates: ...
+
+    @abstractmethod
+    def covariance(self, contrasts: Array) -> Array: ...
+
+    @abstractmethod
+    def hotelling_df(self, unit: Array, single: Array) -> float | None:
+        """Of the covariance of contrasts for which it is the identity. None for the textbook F."""
+
+    def wald(self, contrasts: Array, values: Array) -> tuple[float, int, float]:
+        """F and its two degrees of freedom, for the hypothesis contrasts @ coef = values. The rows are independent.
+
+        With eta degrees of freedom in the covariance of q contrasts, Wald's statistic follows Hotelling's law.
+        """
+        single, q = self.of(contrasts), len(contrasts)
+        if np.isnan(single.standard_errors).any():
+            raise InputError(
+                "That cannot be tested: the rows do not identify it, or have no residual to show its error."
+            )
+        scaling = whitener(self.covariance(contrasts))
+        if scaling.shape[1] < q:
+            raise InputError(f"The residuals say too little to test {q} equations at once. Test fewer.")
+        eta = self.hotelling_df(scaling.T @ contrasts, single.df) if q > 1 else None
+        df, shrink = (float(single.df[0]), 1.0) if eta is None else (max(eta, q) - q + 1, 1 - (q - 1) / max(eta, q))
+        return float(np.sum(((single.values - values) @ scaling) ** 2)) / q * shrink, q, df
+
+
+@dataclass(frozen=True)
+class Detached(Contrasts):
+    """What is left of a `Normal` without its rows. A contrast takes the fewest degrees of freedom among its terms."""
+
+    estimates: Estimates
+    vcov: Array
+    textbook: bool
+
+    def of(self, contrasts: Array) -> Estimates:
+        unknown, used = np.isnan(self.estimates.standard_errors), contrasts != 0
+        variances = np.where(used @ unknown, np.nan, np.diag(self.covariance(contrasts)))
+        return Estimates(
+            contrasts @ self.estimates.values, np.sqrt(variances), np.where(used, self.estimates.df, np.inf).min(1)
+        )
+
+    def covariance(self, contrasts: Array) -> Array:
+        return contrasts @ np.nan_to_num(self.vcov) @ contrasts.T
+
+    def hotelling_df(self, unit: Array, single: Array) -> float | None:
+        return None if self.textbook else float(single.min()) + len(unit) - 1
+
+
+@dataclass(frozen=True)
+class Normal(Contrasts):
     coef: Array  # with the intercept first
     sandwich: Sandwich  # of an estimate with no bias
     biases: Array  # rows on the design's axes, each a way in which the fit may be off besides
@@ -48,7 +100,7 @@ class Normal:
     @cached_property
     def vcov(self) -> Array:
         known = np.where(np.isnan(self.estimates.standard_errors), np.nan, 1.0)
-        return self._to_coef @ self._mean_square @ self._to_coef.T * np.outer(known, known)
+        return self.covariance(np.eye(len(known))) * np.outer(known, known)
 
     @property
     def reason(self) -> str | None:
@@ -65,23 +117,17 @@ class Normal:
         errors = np.sqrt(np.where(known, variances, np.nan))
         return Estimates(contrasts @ self.coef, errors, self.sandwich.df(on_axes))
 
-    def wald(self, contrasts: Array, values: Array) -> tuple[float, int, float]:
-        """F and its two degrees of freedom, for the hypothesis contrasts @ coef = values. The rows are independent.
+    def covariance(self, contrasts: Array) -> Array:
+        on_axes = contrasts @ self._to_coef
+        return on_axes @ self._mean_square @ on_axes.T
 
-        With eta degrees of freedom in the covariance of q contrasts, Wald's statistic follows Hotelling's law.
-        """
-        single, on_axes = self.of(contrasts), contrasts @ self._to_coef
-        if np.isnan(single.standard_errors).any():
-            raise InputError(f"That cannot be tested. {self.reason or NOT_IDENTIFIED}")
-        scaling, q = whitener(on_axes @ self._mean_square @ on_axes.T), len(contrasts)
-        eta = float(single.df[0])
-        if q > 1 and not self.sandwich.textbook:
-            unit = scaling.T @ on_axes
-            eta = max(min(self.sandwich.joint_df(unit), q / np.sum(1 / single.df) + q - 1), q)
-        df = eta if self.sandwich.textbook else eta - q + 1
-        if scaling.shape[1] < q:
-            raise InputError(f"The residuals say too little to test {q} equations at once. Test fewer.")
-        return float(np.sum(((single.values - values) @ scaling) ** 2)) / q * df / eta, q, df
+    def hotelling_df(self, unit: Array, single: Array) -> float | None:
+        if self.sandwich.textbook:
+            return None
+        return min(self.sandwich.joint_df(unit @ self._to_coef), float(len(unit) / np.sum(1 / single)) + len(unit) - 1)
+
+    def detached(self) -> Detached:
+        return Detached(self.estimates, self.vcov, self.sandwich.textbook)
 
     @cached_property
     def _mean_square(self) -> Array:

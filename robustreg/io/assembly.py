@@ -18,8 +18,8 @@ from robustreg.design.dataset import Dataset
 from robustreg.design.spec import ModelSpec
 from robustreg.io import cells
 from robustreg.io.choice import ColumnChoice, Layout, choose
-from robustreg.io.coding import Tally, check_levels, cluster_numbers, code, reconcile
-from robustreg.io.suspicions import identifiers, refuse_total_row, similar_levels
+from robustreg.io.coding import Tally, check_levels, cluster_numbers, code, fitting_positions, reconcile
+from robustreg.io.suspicions import identifiers, merged_spellings, refuse_total_row, similar_levels
 from robustreg.io.tables import Batch, Table
 
 Reader = Callable[[slice], Array]
@@ -68,7 +68,7 @@ class Held:
 
 def survey_table(table: Table, choice: ColumnChoice) -> tuple[Layout, list[Notice], Iterator[Batch]]:
     """Chooses the columns, and decides from the first batch which of them hold levels."""
-    layout, notices = choose(table.names, choice)
+    layout, notices = choose(table.names, table.index, choice)
     batches = table.batches(layout.names, layout.labels)
     if (first := next(batches, None)) is None:
         raise InputError("Too few rows: the table has a header but no data. Check the file.")
@@ -94,13 +94,15 @@ def spooled(batches: Iterable[Batch], layout: Layout, spool: Spool) -> list[tupl
 
 
 def assemble(held: Held, layout: Layout, choice: ColumnChoice, notices: list[Notice]) -> Dataset:
-    columns = reconcile(layout, held.tallies, choice.known_levels, choice.references)
+    columns = reconcile(layout, held.tallies, choice)
     spec = ModelSpec.additive(columns, layout.target or "y")
     refuse_total_row(held.tallies, layout.target)
     clusters = [cluster_numbers([tally.spellings[j] for tally in held.tallies]) for j in layout.clusters]
     placements, size = [], 0
     for tally, *numbers in zip(held.tallies, *clusters):
-        placements.append(Placement(layout, spec, spec.positions(tally.spellings), numbers, size, tally.size))
+        placements.append(Placement(layout, spec, fitting_positions(spec, tally), numbers, size, tally.size))
         size += tally.size
     rows = held.make_rows(placements, size, len(spec.names))
-    return Dataset(rows, spec, layout.roles, [*notices, *similar_levels(columns)])
+    return Dataset(
+        rows, spec, layout.roles, [*notices, *similar_levels(columns), *merged_spellings(layout, held.tallies)]
+    )

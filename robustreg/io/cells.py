@@ -34,6 +34,7 @@ def numbers(batch: Batch, name: str, na: tuple[str, ...]) -> Array:
             raise InputError(
                 f"{batch.locate(row)}, column {name}: {cells[row]!r} is not a number. Correct it, or pass {hint}; "
                 f"if the column holds labels, pass {keyword('categorical', name)}."
+                + (f" If the table ends above that line, pass {keyword('last_line')}." if batch.has_lines else "")
             )
     if values.is_infinite().any():
         row = values.is_infinite().arg_true()[0]

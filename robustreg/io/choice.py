@@ -1,5 +1,6 @@
 """Which of a table's columns are used, and what for."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -25,6 +26,7 @@ class ColumnChoice:
     roles: Roles = field(default_factory=Roles)
     known_levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
     has_target: bool = True
+    intercept: bool = True  # without one, the first column of levels has no reference level
     all_numbers: bool = False  # no column is levels unless it is named so; true and false are then 1 and 0
 
     @classmethod
@@ -34,6 +36,10 @@ class ColumnChoice:
         """From Python's keywords, each of which is one value or several."""
         references = {str(name): str(level) for name, level in (reference or {}).items()}
         return cls(_several(features), _several(drop), _several(categorical), references, _several(na))
+
+    @property
+    def names_columns(self) -> bool:
+        return any([self.features, self.drop, self.categorical, self.references, self.na])
 
     def knowing(self, cov: Matrix | None) -> "ColumnChoice":
         """With the levels that a covariance's labels name, which the rows may lack."""
@@ -74,7 +80,16 @@ class Layout:
         return [*self.text, *(name for name in self.roles.clusters if name not in self.features)]
 
 
-def choose(names: list[str], choice: ColumnChoice) -> tuple[Layout, list[Notice]]:
+def distinct_names(names: Iterable[str], label: str) -> list[str]:
+    tidied = [tidy(name) for name in names]
+    if repeated := [name for name, count in Counter(tidied).items() if name and count > 1]:
+        raise InputError(f"{label} has more than one column named {listing(repeated)}. Give each its own name.")
+    return tidied
+
+
+def choose(names: list[str], index: frozenset[str], choice: ColumnChoice) -> tuple[Layout, list[Notice]]:
+    """The columns in `index` label the rows, and are used only where they are named."""
+
     def found(option: str, given: Iterable[str | None]) -> list[str]:
         """A name may itself hold a comma, so a list is split only if it is not a name."""
         split = [part for each in given if each for part in ([each] if tidy(each) in names else each.split(","))]
@@ -94,10 +109,9 @@ def choose(names: list[str], choice: ColumnChoice) -> tuple[Layout, list[Notice]
     single = {"sample_weight": asked.weights, "frequency": asked.frequency, "time": asked.time}
     weights, frequency, time = (one(option, name) for option, name in single.items())
     roles = Roles(weights, frequency, time, tuple(found("cluster", asked.clusters)))
-    rest = [name for name in names if name not in (*dropped, *roles.names)]
-    target = tidy(choice.target) if choice.target else "y" if "y" in rest else None
+    rest = [name for name in names if name not in (*dropped, *roles.names, *index)]
+    target = one("target", choice.target) or ("y" if "y" in rest else None)
     if choice.has_target:
-        one("target", target)
         if target is None and (free := [name for name in rest if name not in chosen]):
             target = free[-1]
             message = (

@@ -3,14 +3,18 @@
 import csv
 import io
 import itertools
+import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from robustreg.core.errors import InputError, keyword
 from robustreg.core.spelling import COMMA_NUMBER, POINT_NUMBER, is_number, is_word, tidy
 from robustreg.core.text import listing
+from robustreg.io.choice import distinct_names
 
 SEPARATORS = ("\t", ";", ",", "|", " ")  # a tie goes to the earlier, since commas also turn up inside cells
+COMMENTS = re.compile(r"(?:\s*#.*\n)+")
 SAMPLE_LINES = 200
 SAMPLE_CELLS = 20_000
 MOST_COLUMNS = 20_000
@@ -27,6 +31,7 @@ class ReadOptions:
     skip: int | None = None
     encoding: str = "utf-8"
     na: tuple[str, ...] = ()
+    last_line: int | None = None
 
 
 @dataclass(frozen=True)
@@ -36,13 +41,39 @@ class Dialect:
     first_line: int  # of the data, from 0
     sample: list[list[str]]  # the first data rows
     has_header: bool
+    aligned: bool = False  # runs of spaces and tabs are one separator
 
 
 def sniff(head: str, options: ReadOptions, label: str) -> Dialect:
-    separator = options.separator or max(SEPARATORS, key=lambda mark: _fitness(head, mark, options.skip or 0))
-    records = _records(head, separator, options.skip or 0)
+    """Comments above the table are skipped. The last is its header if it has no other, as numpy.savetxt writes it."""
+    comments = COMMENTS.match(head)
+    if comments is None or options.skip is not None:
+        return _sniff(head, options, label)
+    blanks, body = "\n" * comments[0].count("\n"), head[comments.end() :]
+    dialect = _sniff(blanks + body, replace(options, header=None), label)
+    last = comments[0].splitlines()[-1]
+    if not dialect.has_header and options.header is not False:
+        names = last if last[1:2] == dialect.separator != " " else last[1:].strip()
+        named = _sniff(f"{blanks[1:]}{names}\n{body}", options, label)
+        if named.has_header and named.first_line == len(blanks) and len(named.names) == len(dialect.names):
+            return named
+    return dialect if options.header is None else _sniff(blanks + body, options, label)
+
+
+def _sniff(head: str, options: ReadOptions, label: str) -> Dialect:
+    skip = options.skip or 0
+    separator = options.separator or max(SEPARATORS, key=lambda mark: _fitness(head, mark, skip))
+    numbers, regular = _fitness(head, separator, skip)
+    doubtful = not options.separator and (not numbers or (separator == "\t" and regular < 1))
+    aligned = (separator == " " or doubtful) and _lined_up(head, skip)
+    head, separator = (
+        (squeezed(head[:400_000].rpartition("\n")[0] if len(head) > 400_000 else head), " ")
+        if aligned
+        else (head, separator)
+    )
+    records = _records(head, separator, skip)
     if not records:
-        raise InputError(f"{label} is empty. Give a table with a row for each observation.")
+        return Dialect(separator, [], 0, [], True)
     width = _usual_width(records)
     if width > MOST_COLUMNS:
         raise InputError(f"{label} has {width:,} columns, and the limit is {MOST_COLUMNS:,}. Is it transposed?")
@@ -53,19 +84,31 @@ def sniff(head: str, options: ReadOptions, label: str) -> Dialect:
     has_header = _is_header(first, body, label, start) if options.header is None else options.header
     if not has_header:
         names = [f"x{j + 1}" if any(row[j] for row in [first, *body] if len(row) > j) else "" for j in range(width)]
-        return Dialect(separator, names, start, [first, *body], False)
-    return Dialect(separator, _names(first, body, width, label), end, body, True)
+        return Dialect(separator, names, start, [first, *body], False, aligned)
+    return Dialect(separator, _names(first, body, width, label), end, body, True, aligned)
 
 
-def decimal_mark(dialect: Dialect, columns: list[str], label: str) -> str:
-    """The mark under which more of the cells are numbers. Where all fit both, as 1,234 does, convention decides."""
-    wanted, votes, unclear = set(columns), {".": 0, ",": 0}, []
-    for name, cells in zip(dialect.names, itertools.zip_longest(*dialect.sample, fillvalue="")):
-        for cell in cells if name in wanted else ():
+def squeezed(text: str) -> str:
+    """Columns that were lined up with spaces or tabs, with one space between them."""
+    if '"' in text:
+        text = re.sub(r'("[^"\n]*")|[ \t]+', lambda match: match[1] or " ", text)
+        return re.sub(r"(?m)^ | $", "", text)
+    return "\n".join(" ".join(line.split()) for line in text.split("\n"))
+
+
+def decimal_mark(columns: Mapping[str, Sequence[str]], separator: str, label: str) -> str | None:
+    """The mark under which more of the cells are numbers. Where all fit both, as 1,234 does, convention decides.
+
+    None where no cell has a mark, so that later rows must tell.
+    """
+    votes, unclear, marked = {".": 0, ",": 0}, [], False
+    for name, cells in columns.items():
+        for cell in cells:
             point, comma = bool(POINT_NUMBER.match(cell)), bool(COMMA_NUMBER.match(cell))
+            marked |= (point or comma) and ("." in cell or "," in cell)
             if point != comma:
                 votes["." if point else ","] += 1
-            elif point and (("," in cell and dialect.separator != ",") or ("." in cell and dialect.separator == ";")):
+            elif point and (("," in cell and separator != ",") or ("." in cell and separator == ";")):
                 unclear.append((name, cell))
     if unclear and not any(votes.values()):
         name, cell = unclear[0]
@@ -73,7 +116,7 @@ def decimal_mark(dialect: Dialect, columns: list[str], label: str) -> str:
             f"{label}, column {name}: {cell} could have a decimal mark or a thousands separator, and no other cell "
             f"tells. Pass {keyword('decimal', '.')} or {keyword('decimal', ',')} to say which is the decimal mark."
         )
-    return max(votes, key=votes.__getitem__)
+    return max(votes, key=votes.__getitem__) if marked else None
 
 
 def _records(head: str, separator: str, skip: int) -> list[tuple[int, int, list[str]]]:
@@ -105,6 +148,20 @@ def _fitness(head: str, separator: str, skip: int) -> tuple[bool, float]:
     if separator == " ":  # a last resort, since spaces also pad cells and split words
         return numbers and not any(mark in "".join(rows[-1]) for mark in ",;\t"), 0.0
     return numbers, len(rows) / len(records)
+
+
+def _lined_up(head: str, skip: int) -> bool:
+    """Whether runs of spaces part the columns. In a table with one space between cells, a run is an empty cell."""
+    start = head[:200_000].rpartition("\n")[0] or head
+    rows = [cells for _, _, cells in _records(squeezed(start), " ", skip)]
+    first, rows = rows[:1], rows[len(rows) // 10 + 1 :]
+    if squeezed(start) == start or not rows or any(mark in "".join(rows[-1]) for mark in ";|"):
+        return False
+    if "," in "".join(rows[-1]) and not all(is_number(cell) for cell in rows[-1] if "," in cell):
+        return False
+    if "\t" in start and len(first[0]) != len(rows[-1]):  # tabs part the cells, and names may hold spaces
+        return False
+    return len(set(map(len, rows))) == 1 and len(rows[-1]) > 1 and any(map(is_number, rows[-1]))
 
 
 def _is_title(cells: list[str], width: int, filled: int) -> bool:
@@ -162,9 +219,7 @@ def _names(header: list[str], body: list[list[str]], width: int, label: str) -> 
         )
         if not name and cells and not is_index:
             raise InputError(f"{label}: column {j + 1} has values but no name. Name it in the header, or remove it.")
-    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
-        raise InputError(f"{label} has more than one column named {listing(repeated)}. Give each its own name.")
-    return names
+    return distinct_names(names, label)
 
 
 def _counts_up(cells: list[str]) -> bool:

@@ -2,11 +2,13 @@
 
 import os
 import secrets
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from robustreg.core.drafts import drafts
 from robustreg.core.errors import InputError
 
 
@@ -14,13 +16,15 @@ from robustreg.core.errors import InputError
 def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is complete."""
     path = Path(path)
-    if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
-        with path.open("wb") as file:
+    stream = next((number for number in (1, 2) if _identity(path) and _identity(path) == _identity(number)), None)
+    if stream or (path.exists() and not path.is_file()):  # a device, a pipe or the shell's own file is not replaced
+        with open(os.dup(stream) if stream else path, "wb") as file:
             yield file
         return
     final = path.resolve()
     draft = final.with_name(f".{final.name}.{secrets.token_hex(4)}")
     try:
+        drafts.add(draft)
         with draft.open("xb") as file:
             if final.exists():
                 draft.chmod(final.stat().st_mode)
@@ -34,14 +38,26 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
         ) from error
     finally:
         draft.unlink(missing_ok=True)
+        drafts.discard(draft)
 
 
 def check_outputs(outputs: list[Path | None], inputs: list[str | Path | None]) -> None:
     """Fails before any work if an output has no folder, or would overwrite an input or another output."""
-    taken = {Path(path).resolve() for path in inputs if path}
+    taken: set[object] = {own for path in inputs if path and (own := _identity(0 if path == "-" else Path(path)))}
+    if _identity(1) in taken:
+        raise InputError("Standard output goes to a file that this command reads. Send it elsewhere.")
     for path in filter(None, outputs):
         if path.is_dir() or not path.resolve().parent.is_dir():
             raise InputError(f"Cannot write {path}: it is a folder, or its folder does not exist. Choose another path.")
-        if path.resolve() in taken:
+        if (written := _identity(path) or path.resolve()) in taken:
             raise InputError(f"Writing {path} would overwrite another file of this command. Choose another path.")
-        taken.add(path.resolve())
+        taken.add(written)
+
+
+def _identity(file: Path | int) -> tuple[int, int] | None:
+    """That of a plain file, whatever its name or descriptor."""
+    try:
+        about = os.stat(file)
+    except OSError:
+        return None
+    return (about.st_dev, about.st_ino) if stat.S_ISREG(about.st_mode) else None

@@ -11,19 +11,25 @@ from robustreg.core.errors import InputError
 from robustreg.core.matrices import Numbered
 from robustreg.core.numerics import Array
 from robustreg.core.rows import Rows, in_memory
-from robustreg.core.spelling import tidy
 from robustreg.core.text import listing
 from robustreg.design.dataset import Dataset
 from robustreg.design.spec import ModelSpec
 from robustreg.io.arrays import as_table, as_vector, is_lazy
-from robustreg.io.choice import ColumnChoice, Layout
-from robustreg.io.vectors import Vectors
+from robustreg.io.choice import ColumnChoice, Layout, distinct_names
+from robustreg.io.vectors import Vectors, check_order_is_fixed, check_pairing
 
 
 def dataset_of(X: Any, vectors: Vectors, choice: ColumnChoice) -> Dataset:
     frame = _frame(X)
+    if not is_lazy(X):
+        vectors = replace(
+            vectors, values={name: each.compute() if is_lazy(each) else each for name, each in vectors.values.items()}
+        )
+    elif frame is None:
+        check_order_is_fixed([X, *vectors.values.values()])
+    check_pairing({"X": X, **vectors.values})
     target = _name_of(vectors.values[vectors.target]) if vectors.target in vectors.values else vectors.target
-    by_name = vectors.name_columns or replace(choice, known_levels={}) != ColumnChoice()
+    by_name = vectors.name_columns or choice.names_columns
     if frame is not None:
         X, names = X if is_lazy(X) else frame.to_native(), _names(frame)
         if is_lazy(X) or by_name or not _holds_numbers(frame) or set(names) & set(choice.known_levels):
@@ -31,7 +37,7 @@ def dataset_of(X: Any, vectors: Vectors, choice: ColumnChoice) -> Dataset:
 
             # A frame of numbers and truth values is its own features, as it is to scikit-learn.
             data = frame_dataset(X, names, vectors, replace(choice, all_numbers=_holds_numbers(frame)))
-            return replace(data, spec=replace(data.spec, target=target, named=not isinstance(names, Numbered)))
+            return replace(data, spec=replace(data.spec, target=target))
     elif by_name:
         raise InputError("Choosing columns or levels by name needs a frame. Give X as a pandas or polars frame.")
     rows = _array_rows(X, vectors)
@@ -50,7 +56,7 @@ def map_features(function: Callable[[Array], Array], X: Any, spec: ModelSpec, wi
         _check_width(table.shape[1], len(spec.names))
         return function(table)
     wanted, names = [column.name for column in spec.columns], _names(frame)
-    if not spec.named or (isinstance(names, Numbered) and not set(wanted) <= set(names)):
+    if not spec.named:
         _check_width(len(names), len(wanted))
         names = wanted
     if lacking := set(wanted) - set(names):
@@ -64,7 +70,7 @@ def map_features(function: Callable[[Array], Array], X: Any, spec: ModelSpec, wi
             [dask.array.from_delayed(task(p), (np.nan, width), float) for p in X.to_delayed()]
         )
     frame = frame[:, [names.index(name) for name in wanted]] if names != wanted else frame
-    if _holds_numbers(frame) and not spec.references:
+    if _holds_numbers(frame) and all(column.levels is None for column in spec.columns):
         return function(spec.features(as_table(frame.to_native()), {}))
     from robustreg.io.coding import code
     from robustreg.io.typed import batch_of
@@ -93,13 +99,17 @@ def _frame(X: Any) -> Any:
 
 
 def _names(frame: Any) -> Sequence[str]:
-    labels = list(frame.collect_schema())
-    return Numbered.upto(len(labels)) if labels == list(range(len(labels))) else [tidy(str(each)) for each in labels]
+    return distinct_names(map(str, frame.collect_schema()), "X")
 
 
 def _name_of(y: Any) -> str:
     """A Dask array's name is only a key in its graph."""
-    return "y" if hasattr(y, "chunks") else str(getattr(y, "name", None) or "y")
+    return "y" if hasattr(y, "chunks") else "y" if getattr(y, "name", None) in (None, "") else str(y.name)
+
+
+def holds_text(X: Any) -> bool:
+    """Whether X is a frame with a column that is neither numbers nor truth values."""
+    return (frame := _frame(X)) is not None and not _holds_numbers(frame)
 
 
 def _holds_numbers(frame: Any) -> bool:

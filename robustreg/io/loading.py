@@ -12,7 +12,8 @@ from robustreg.design.dataset import Dataset
 from robustreg.io.assembly import Held, assemble, spooled, survey_table
 from robustreg.io.choice import ColumnChoice, Layout
 from robustreg.io.dialect import ReadOptions
-from robustreg.io.tables import Batch, find_parts, open_table
+from robustreg.io.parts import find_parts, open_table
+from robustreg.io.tables import Batch
 
 
 def load(source: str, choice: ColumnChoice, options: ReadOptions, on_workers: bool = False) -> Dataset:
@@ -22,23 +23,49 @@ def load(source: str, choice: ColumnChoice, options: ReadOptions, on_workers: bo
         raise InputError(
             f"Workers cannot read standard input. Give files that they can all reach, or drop {keyword('scheduler')}."
         )
-    with open_table(parts[0], options) as table:
-        layout, notices, batches = survey_table(table, choice)
-        if on_workers:
-            from robustreg.io.workers import held_by_workers
+    for first, path in enumerate(parts):
+        with open_table(path, options) as table:
+            if table.is_empty and first + 1 < len(parts):
+                continue
+            if not table.names:
+                raise InputError(
+                    f"{'Standard input' if source == '-' else source} is empty. Give a table with a row for each "
+                    "observation."
+                )
+            layout, notices, batches = survey_table(table, choice)
+            known = None if choice.features else (path, frozenset([*table.names, *table.index]))
+            read = partial(read_part, layout=layout, options=options, known=known)
+            if on_workers:
+                from robustreg.io.workers import held_by_workers
 
-            paths = [str(Path(part).resolve()) for part in parts]
-            held = held_by_workers(paths, partial(read_part, layout=layout, options=options), layout)
-        else:
-            later = (batch for part in parts[1:] for batch in read_part(part, layout, options))
-            held = Held.here(spooled(itertools.chain(batches, later), layout, Spool()))
+                held = held_by_workers([str(Path(part).resolve()) for part in parts[first:]], read, layout)
+            else:
+                later = (batch for part in parts[first + 1 :] for batch in read(part))
+                held = Held.here(spooled(itertools.chain(batches, later), layout, Spool()))
+            break
     return assemble(held, layout, choice, notices)
 
 
-def read_part(path: str, layout: Layout, options: ReadOptions, keep: Sequence[str] | None = None) -> Iterator[Batch]:
-    """`keep` names more columns to read as they are written, and asks for a row even where every cell is empty."""
+def read_part(
+    path: str,
+    layout: Layout,
+    options: ReadOptions,
+    keep: Sequence[str] | None = None,
+    known: tuple[str, frozenset[str]] | None = None,
+) -> Iterator[Batch]:
+    """`keep` names more columns to read as they are written, and asks for a row even where every cell is empty.
+
+    `known` is the part that the features were chosen from, and its columns. No other part may have more.
+    """
     with open_table(path, options) as table:
+        if table.is_empty:
+            return
         wanted = list(dict.fromkeys([*layout.names, *(keep or ())]))
         if lacking := [name for name in wanted if name not in table.names]:
             raise InputError(f"{path} lacks the column {listing(lacking)}. It has {listing(table.names, most=20)}.")
+        if known and (extra := [name for name in table.names if name not in known[1] | table.index]):
+            raise InputError(
+                f"{known[0]} lacks the column {listing(extra)}, which {path} has. Add it there, or choose the columns "
+                f"with {keyword('features')}."
+            )
         yield from table.batches(wanted, [*layout.labels, *(keep or ())], keep is not None)

@@ -14,7 +14,7 @@ from robustreg.core.text import listing
 from robustreg.io import cells
 from robustreg.io.dialect import ReadOptions
 from robustreg.io.files import replacing
-from robustreg.io.tables import open_table
+from robustreg.io.parts import open_table
 
 
 def read_matrix(path: Path, options: ReadOptions) -> Matrix:
@@ -26,9 +26,7 @@ def read_matrix(path: Path, options: ReadOptions) -> Matrix:
         elif not all(map(is_number, row_labels)):
             raise InputError(f"{path} labels its rows {listing(row_labels)}, but its columns {listing(labels)}.")
     labels = labels or row_labels
-    numbered = labels is not None and labels in (
-        [f"{prefix}{j + first}" for j in range(len(labels))] for prefix, first in [("", 0), ("V", 1)]
-    )
+    numbered = labels == [f"V{j + 1}" for j in range(len(labels or ()))]  # as R names them
     return Matrix(values, None if numbered else labels)
 
 
@@ -39,7 +37,9 @@ def read_numbers(path: Path, options: ReadOptions) -> tuple[Array, list[str] | N
     if path.suffix.lower() in (".npy", ".npz"):
         return _read_npy(path), None, None
     with open_table(str(path), options) as table:
-        index = table.claim_index()
+        if table.is_empty:
+            raise InputError(f"{path} has no rows of numbers. Check the file.")
+        index = table.claim_index() or next(iter(table.index), None)
         batches = list(table.batches(table.names, [index] if index else []))
         if not batches:
             raise InputError(f"{path} has no rows of numbers. Check the file.")

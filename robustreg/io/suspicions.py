@@ -7,9 +7,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from robustreg.core.errors import InputError, Notice, keyword
+from robustreg.core.spelling import level_key
 from robustreg.core.text import listing
 from robustreg.design.spec import Column
 from robustreg.io import cells
+from robustreg.io.choice import Layout
 from robustreg.io.coding import Tally
 from robustreg.io.tables import Batch
 
@@ -29,6 +31,8 @@ def identifiers(batch: Batch, numeric: Sequence[str], na: tuple[str, ...]) -> It
 
 def similar_levels(columns: Sequence[Column]) -> Iterator[Notice]:
     for column in columns:
+        if not column.labels:
+            yield Notice("not-identified", f"Column {column.name} has only one level, so it has no coefficient.")
         alike: dict[str, list[str]] = {}
         for level in column.levels or ():
             plain = " ".join(unicodedata.normalize("NFKC", level).casefold().rstrip(".").split())
@@ -41,6 +45,29 @@ def similar_levels(columns: Sequence[Column]) -> Iterator[Notice]:
             )
 
 
+def merged_spellings(layout: Layout, tallies: Sequence[Tally]) -> Iterator[Notice]:
+    """Two programs may write one code as 3 and 3.0. One file that has both may mean two codes."""
+    spelled: dict[tuple[int, str, str], set[str]] = {}
+    for tally in tallies:
+        for j, spellings in tally.spellings.items():
+            if (
+                any(spelling.endswith("0") and spelling != level_key(spelling) for spelling in spellings)
+                or len(tallies) > 1
+            ):
+                for spelling in filter(lambda each: each[-1:].isdigit(), spellings):
+                    spelled.setdefault((j, tally.source, level_key(spelling)), set()).add(spelling)
+    clashes: dict[int, set[str]] = {}
+    for (j, _, _), own in spelled.items():
+        if len(own) > 1:
+            clashes.setdefault(j, set()).add(" and ".join(sorted(own)))
+    for j, pairs in clashes.items():
+        yield Notice(
+            "similar-levels",
+            f"Column {layout.coded[j]} has {listing(sorted(pairs))}, which are taken as one level. If they differ, "
+            "put a letter before each code.",
+        )
+
+
 def refuse_total_row(tallies: Sequence[Tally], target: str | None) -> None:
     """A spreadsheet's row of totals would pass for an observation with enormous leverage."""
     total, size, addends = np.sum([tally.targets for tally in tallies], axis=0)
@@ -48,5 +75,5 @@ def refuse_total_row(tallies: Sequence[Tally], target: str | None) -> None:
     if addends > LEAST_ADDENDS and abs(last) > size / 20 and abs(total - 2 * last) <= 1e-5 * abs(last):
         raise InputError(
             f"Row {sum(tally.size for tally in tallies):,}, the last, holds the sum of column {target}, so it looks "
-            "like a row of totals. Remove it; if it is data, move it up."
+            f"like a row of totals. Remove it or pass {keyword('last_line')}; if it is data, move it up."
         )

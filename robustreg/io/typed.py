@@ -9,6 +9,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
+from robustreg.core.errors import InputError
 from robustreg.core.numerics import Array
 from robustreg.core.rows.spool import Spool
 from robustreg.design.dataset import Dataset
@@ -18,7 +19,7 @@ from robustreg.io.assembly import Held, assemble, spooled, survey_table
 from robustreg.io.choice import ColumnChoice
 from robustreg.io.coding import cluster_numbers
 from robustreg.io.tables import Batch
-from robustreg.io.vectors import Vectors
+from robustreg.io.vectors import Vectors, check_order_is_fixed, check_pairing
 
 
 def frame_dataset(X: Any, names: Sequence[str], given: Vectors, choice: ColumnChoice) -> Dataset:
@@ -59,6 +60,7 @@ class _Parts:
     names: list[str]
     parts: Iterable[tuple[Any, dict[str, Any]]]
     own: Sequence[str]  # the frames' columns
+    index: frozenset[str] = frozenset()
 
     def batches(self, columns: Sequence[str], verbatim: Sequence[str], keep_empty: bool = False) -> Iterator[Batch]:
         return (batch for part in self.parts for batch in _batches(self.own, columns, part))
@@ -66,20 +68,35 @@ class _Parts:
 
 def _batches(names: Sequence[str], wanted: Sequence[str], part: tuple[Any, dict[str, Any]]) -> list[Batch]:
     X, vectors = part
+    check_pairing({"X": X, **vectors})
     return [batch_of(X, names, wanted, vectors)] if len(X) else []
 
 
 def _partitions(X: Any, names: Sequence[str], vectors: dict[str, Any]) -> tuple[list[str], list[Any]]:
     """Dask's series join the frame before it is computed, so each row keeps its own. Other vectors go by position."""
     import dask
+    from dask.dataframe.dask_expr._expr import are_co_aligned
 
     from robustreg.core.rows.distributed import cut_like
 
     series = {name: vector for name, vector in vectors.items() if hasattr(vector, "divisions")}
     others = {name: vector for name, vector in vectors.items() if name not in series}
+    if not (
+        are_co_aligned(X.expr, *(each.expr for each in series.values()))
+        or all(each.known_divisions for each in [X, *series.values()])
+    ):
+        raise InputError(
+            "X and the series beside it come from different Dask frames, whose index does not pair their rows. Merge "
+            "them, and pass columns of that one frame."
+        )
+    if others:
+        check_order_is_fixed([X, *others.values()])
     frames = X.assign(**series).to_delayed()
     lengths = dask.compute(*map(dask.delayed(len), frames)) if others else ()
     pieces = {name: cut_like(vector, lengths) for name, vector in others.items()}
+    for name, vector in others.items():
+        if hasattr(vector, "iloc"):  # it keeps its index, to be checked against each part's
+            pieces[name] = [vector.iloc[end - size : end] for size, end in zip(lengths, np.cumsum(lengths))]
     parts = [dask.delayed((frame, {name: own[k] for name, own in pieces.items()})) for k, frame in enumerate(frames)]
     return [*names, *series], parts
 

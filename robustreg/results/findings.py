@@ -23,6 +23,7 @@ from robustreg.results.study import Study
 from robustreg.tournament.matches import Outcome
 
 __all__ = ["INTERCEPT", "Findings", "WaldTest"]
+HOLD_ROWS = ("_data", "_request", "_solution", "_fit", "_design", "geometry")
 
 
 class Findings:
@@ -39,7 +40,16 @@ class Findings:
         self.shrink, self.has_frequencies = bool(settings.shrink), bool(data.roles.frequency)
         self.cov_source = fit.problem.oracle.source
         self.rows_read, self.rows, self.set_aside = data.rows.size, design.n, solution.set_aside
+        self._spec = data.spec
         self._data, self._request, self._solution, self._fit, self._design = data, request, solution, fit, design
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds no rows, so every number that needs them is computed first."""
+        for name in dir(type(self)):
+            if isinstance(getattr(type(self), name), cached_property) and name != "geometry":
+                getattr(self, name)
+        state = {name: value for name, value in vars(self).items() if name not in HOLD_ROWS}
+        return state | {"_normal": self._normal.detached() if isinstance(self._normal, Normal) else self._normal}
 
     @property
     def intervals(self) -> Array:
@@ -87,7 +97,7 @@ class Findings:
         """Tests that all of a column's coefficients are 0, or equations such as "a = 2*b, c = 0"."""
         if self._normal is None:
             raise InputError(f"This fit has no tests. {self.intervals_reason}")
-        return wald_test(hypothesis, self._data.spec, self._normal, self.delta)
+        return wald_test(hypothesis, self._spec, self._normal, self.delta)
 
     @cached_property
     def error_radius(self) -> float:

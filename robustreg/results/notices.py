@@ -23,8 +23,8 @@ def notices_about(fit: Fit, names: Sequence[str], total_ratio: float) -> Iterato
         yield Notice(
             "not-identified",
             f"The rows do not identify the coefficients of {listing(np.array(names)[unidentified])}: each is constant "
-            f"or a combination of other columns. The predictions stand; {keyword('drop')} the redundant ones to read "
-            "the rest.",
+            f"or a combination of other columns. Predictions stand for rows like these; {keyword('drop')} the "
+            "redundant ones to read the rest.",
         )
     if oracle.source == "given" and oracle.eta > CRUDE:
         yield Notice(

@@ -2,14 +2,14 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 
-from robustreg.core.errors import InputError, keyword
+from robustreg.core.errors import LARGEST, InputError, keyword
 from robustreg.core.numerics import Array, deviations
 from robustreg.core.text import listing
 
@@ -130,7 +130,7 @@ def nearest(region: ConvexSet, metric: Array, rough: bool = False) -> Minimiser:
 
 
 def checked_radius(radius: float | None) -> None:
-    if radius is not None and not 0 <= radius < math.inf:
+    if radius is not None and not 0 <= radius <= LARGEST:
         raise InputError(
             f"{keyword('radius')} is {radius:g}, but a radius is finite and not negative. Give a positive one, or "
             "leave it out to choose it from the data."
@@ -154,13 +154,16 @@ def described_bound(bound: Array) -> float | list[float | None] | None:
 
 
 def _bound(bound: Any, names: Sequence[str], default: float, side: str) -> Array:
-    if isinstance(bound, Mapping):
+    if hasattr(bound, "items"):  # a mapping, or a pandas series
+        bound = {name if name is None else str(name): value for name, value in bound.items()}
         if unknown := set(bound) - {None, *names}:
             raise InputError(
                 f"{keyword(side)} names {listing(sorted(unknown))}, but the features are {listing(names)}."
             )
         bound = [bound.get(name, bound.get(None, default)) for name in names]
     values = np.asarray(default if bound is None else bound, dtype=float)
+    if (np.isfinite(values) & (np.abs(values) > LARGEST)).any():
+        raise InputError(f"{keyword(side)} is beyond {LARGEST:g}. For no bound, give inf.")
     if values.shape not in ((), (len(names),)):
         raise InputError(
             f"{keyword(side)} has {values.size} values for {len(names)} features. Give one, or one for each."

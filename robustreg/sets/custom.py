@@ -1,5 +1,6 @@
 """Any convex set, written as cvxpy constraints."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -10,6 +11,15 @@ import numpy as np
 from robustreg.core.errors import InputError
 from robustreg.core.numerics import Array, deviations, root
 from robustreg.sets.base import ConvexSet, Minimiser
+
+# The constraints are in the user's units, so the solver must be free to rescale them by any factor.
+SOLVER = {
+    "equilibrate_min_scaling": 1e-30,
+    "equilibrate_max_scaling": 1e30,
+    "equilibrate_max_iter": 30,
+    "tol_gap_abs": 1e-11,
+    "tol_gap_rel": 1e-11,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +37,7 @@ class CvxpySet(ConvexSet):
 
         rule = self.constraints if callable(self.constraints) else _as_rule(self.constraints, len(names))
         problem = cp.Problem(cp.Minimize(0), list(rule(cp.Variable(len(names)))))
+        _refuse_whole_numbers(problem.variables())
         if not problem.is_dcp():
             raise InputError("cvxpy cannot show that the constraints are convex. Write them by its DCP rules.")
         _solve(problem)
@@ -39,25 +50,30 @@ class CvxpySet(ConvexSet):
         import cvxpy as cp
 
         diagonal = curvature if curvature.ndim == 1 else np.diag(curvature)
-        size = float(np.mean(deviations(diagonal * self.units**2) ** 2))
+        scales = deviations(diagonal)
         factor = np.diag(np.sqrt(curvature)) if curvature.ndim == 1 else root(curvature)
 
         @cache
-        def program(count: int) -> tuple[Any, Any, Any]:
-            """One problem for all the rows, compiled once."""
+        def program(count: int, size: float) -> tuple[Any, Any, Any]:
+            """One problem for all the rows, compiled once. Its variables are about 1, whatever the units."""
             assert callable(self.constraints)
             copies = [cp.Variable((count, len(diagonal))) for _ in range(1 + self.doubled)]
             points = copies[0] - copies[1] if self.doubled else copies[0]
-            pulls = cp.Parameter(points.shape)
-            loss = cp.sum_squares(points @ (factor * self.units).T) / (2 * size) - cp.sum(cp.multiply(pulls, points))
-            rules = [rule for copy in copies for row in range(count) for rule in self.constraints(copy[row])]
-            return cp.Problem(cp.Minimize(loss), rules), pulls, points
+            pulls, to_coef = cp.Parameter(points.shape), size / scales / self.units
+            loss = cp.sum_squares(points @ (factor / scales).T) / 2 - cp.sum(cp.multiply(pulls, points))
+            rows = (cp.multiply(to_coef, copy[row]) for copy in copies for row in range(count))
+            return (
+                cp.Problem(cp.Minimize(loss), [rule for row in rows for rule in self.constraints(row)]),
+                pulls,
+                points,
+            )
 
         def minimise(pulls: Array) -> Array:
-            problem, parameter, points = program(len(pulls))
-            parameter.value = pulls * self.units / size
+            size = 10.0 ** math.floor(math.log10(np.abs(pulls / scales).max() or scales.max()))
+            problem, parameter, points = program(len(pulls), size)
+            parameter.value = pulls / scales / size
             _solve(problem)
-            return points.value * self.units
+            return points.value * size / scales
 
         return minimise
 
@@ -69,21 +85,35 @@ class CvxpySet(ConvexSet):
 
 
 def _as_rule(constraints: Sequence[Any], size: int) -> Callable[[Any], Sequence[Any]]:
-    variables = list({id(each): each for rule in constraints for each in rule.variables()}.values())
-    if len(variables) != 1 or variables[0].shape != (size,):
+    """A deep copy of a list, such as scikit-learn makes, holds several copies of its variable. They share its name."""
+    if not all(hasattr(rule, "variables") for rule in constraints):
+        raise InputError("A list of constraints must hold only cvxpy's constraints.")
+    variables = [each for rule in constraints for each in rule.variables()]
+    if len({each.name() for each in variables}) != 1 or variables[0].shape != (size,):
         raise InputError(
             f"A list of constraints must use one cvxpy variable of length {size}. With more variables, give a "
             "function from the coefficients to the list."
         )
-    return partial(_substituted, [*constraints, *variables[0].domain], variables[0])
+    _refuse_whole_numbers(variables)
+    return partial(_substituted, [*constraints, *variables[0].domain])
 
 
-def _substituted(constraints: Sequence[Any], variable: Any, coef: Any) -> list[Any]:
-    copies = [rule.tree_copy({id(variable): coef}) for rule in constraints]
+def _substituted(constraints: Sequence[Any], coef: Any) -> list[Any]:
+    copies = [rule.tree_copy({id(each): coef for each in rule.variables()}) for rule in constraints]
     return [type(copy)(*copy.args, *copy.get_data()[:-1]) for copy in copies]  # the last datum is its id
 
 
+def _refuse_whole_numbers(variables: Sequence[Any]) -> None:
+    if any(each.attributes["integer"] or each.attributes["boolean"] for each in variables):
+        raise InputError("The constraints use an integer or boolean variable, so the set is not convex. Relax it.")
+
+
 def _solve(problem: Any) -> None:
-    problem.solve(solver="CLARABEL")
+    import cvxpy as cp
+
+    try:
+        problem.solve(solver="CLARABEL", **SOLVER)
+    except cp.SolverError as error:
+        raise InputError("cvxpy's solver failed on the constraints. Write them with numbers nearer 1.") from error
     if not problem.status.startswith("optimal"):
         raise InputError(f"cvxpy finds the constraints {problem.status}. Check that some point meets them all.")

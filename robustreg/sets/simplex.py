@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from robustreg.core.errors import InputError, keyword
+from robustreg.core.errors import LARGEST, InputError, keyword
 from robustreg.core.numerics import Array
 from robustreg.sets.base import bounds_over, described_bound
 from robustreg.sets.polyhedra import Polyhedron, shift_to_sum
@@ -26,7 +26,7 @@ class Simplex(Polyhedron):
     def over(self, names: Sequence[str]) -> Self:
         lower, upper = bounds_over(self.lower, self.upper, names, 0.0)
         slack = 1e-12 * abs(self.total)
-        if not (math.isfinite(self.total) and lower.sum() - slack <= self.total <= upper.sum() + slack):
+        if not (abs(self.total) <= LARGEST and lower.sum() - slack <= self.total <= upper.sum() + slack):
             raise InputError(
                 f"The simplex is empty: the bounds allow sums from {lower.sum():g} to {upper.sum():g}, not "
                 f"{self.total:g}. Change {keyword('total')}, {keyword('lower')} or {keyword('upper')}."

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from robustreg.core.errors import InputError, Notice, keyword
+from robustreg.core.errors import LARGEST, InputError, Notice, keyword
 from robustreg.core.numerics import Array
 from robustreg.core.rows.chunks import Chunk, Picked, Rows
 from robustreg.core.text import listing
@@ -16,7 +16,6 @@ from robustreg.core.text import listing
 ALL_ROWS = 5_000  # up to this many rows, nothing is sampled
 SAMPLE_ROWS = 1_500
 SAMPLE_ROWS_A_COLUMN = 6
-LARGEST_VALUE = 1e100  # sums of squares must not overflow
 MOST_COPIES = 1e12  # of one row: totals must stay exact
 LISTED_ROWS = 8
 DIFFERENT_TARGET = 3.0  # standard errors between the mean targets of dropped and kept rows
@@ -63,11 +62,11 @@ def _tally(share: float, seed: int, chunk: Chunk) -> tuple[Any, ...]:
         mixed += 0 * chunk.keys.sum(1)
         whole = chunk.counts == np.floor(chunk.counts)
     if (
-        not np.abs(mixed).max(initial=0) <= LARGEST_VALUE
+        not np.abs(mixed).max(initial=0) <= LARGEST
         or not (whole & (chunk.w > 0) & (chunk.counts > 0) & (chunk.counts <= MOST_COPIES)).all()
     ):
         cells = np.column_stack([chunk.X, chunk.y, chunk.w, chunk.counts, chunk.keys])
-        bad = np.abs(cells) > LARGEST_VALUE
+        bad = np.abs(cells) > LARGEST
         bad[:, chunk.X.shape[1] + 1] |= chunk.w < 0
         bad[:, chunk.X.shape[1] + 2] |= (
             (chunk.counts < 0) | (chunk.counts > MOST_COPIES) | (~whole & (chunk.counts > 0))
@@ -87,7 +86,7 @@ def _tally(share: float, seed: int, chunk: Chunk) -> tuple[Any, ...]:
 def _refuse_wild(wild: Picked, sources: Sequence[str], width: int) -> None:
     faults = {width + 1: "negative or infinite", width + 2: f"not a whole number from 0 to {MOST_COPIES:g}"}
     for row, column in wild.arrays()[0][:1]:
-        fault = faults.get(column, f"infinite or beyond {LARGEST_VALUE:g}")
+        fault = faults.get(column, f"infinite or beyond {LARGEST:g}")
         raise InputError(f"Row {row + 1:,}, column {sources[column]}: the value is {fault}. Correct it or blank it.")
 
 

@@ -53,7 +53,9 @@ def from_dask_array(X: Any, y: Any, w: Any, counts: Any, keys: Sequence[Any]) ->
 
 def cut_like(vector: Any, lengths: Sequence[int]) -> Sequence[Any]:
     """Delayed pieces of a vector, of these lengths."""
-    array = _array(vector).reshape(-1)
+    array = (
+        _array(vector).reshape(-1) if dask.is_dask_collection(vector) else dask.array.from_array(np.ravel(vector), -1)
+    )
     if len(array) != sum(lengths):
         raise InputError(f"X has {sum(lengths):,} rows, but a vector beside it has {len(array):,}.")
     return array.rechunk((tuple(lengths),)).to_delayed(False)

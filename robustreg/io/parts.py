@@ -1,0 +1,75 @@
+"""Finds the files of a table, and opens each by its content."""
+
+import csv
+import glob
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from robustreg.core.errors import InputError, keyword
+from robustreg.io.delimited import TextTable, codec
+from robustreg.io.dialect import ReadOptions
+from robustreg.io.parquet import ParquetTable
+from robustreg.io.tables import FileTable
+
+
+def find_parts(source: str) -> list[str]:
+    """The files behind a file name, a folder or a glob."""
+    path = Path(source)
+    if source == "-" or (path.exists() and not path.is_dir()):
+        return [source]
+    if path.is_dir():
+        parts = list(_files_in(path, ()))
+    else:
+        parts = [file for name in glob.glob(source, recursive=True) for file in _files_in(Path(name), ())]
+    if not parts:
+        raise InputError(f"No data found at {source}: no such file, or no parts in it. Check the path.")
+    return sorted(set(parts))
+
+
+def _files_in(path: Path, above: tuple[Path, ...]) -> Iterator[str]:
+    """Links are followed, except back to a folder `above`. One that is broken is a part, which then fails by name."""
+    if not path.is_dir():
+        yield str(path)
+    elif path.resolve() not in above:
+        for each in path.iterdir():
+            if each.name[0] not in "._":
+                yield from _files_in(each, (*above, path.resolve()))
+
+
+@contextmanager
+def open_table(path: str, options: ReadOptions) -> Iterator[FileTable]:
+    label = "standard input" if path == "-" else path
+    with open(0 if path == "-" else path, "rb", closefd=path != "-") as raw:
+        magic = raw.peek(4)[:4]
+        try:
+            if magic == b"PAR1":
+                yield ParquetTable(path if Path(path).is_file() else raw.read(), label)
+            elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+                raise InputError(f"{label} is a workbook or a zip archive. Save the table as CSV or Parquet.")
+            else:
+                stream: Any = gzip.GzipFile(fileobj=raw) if magic[:2] == b"\x1f\x8b" else raw
+                yield TextTable(io.TextIOWrapper(stream, codec(options.encoding)), options, label)
+        except UnicodeError as error:
+            raise InputError(
+                f"{label} is not {options.encoding} text. Save it as UTF-8, or name its encoding, as in "
+                f"{keyword('encoding', 'cp1252')} or {keyword('encoding', 'utf-16')}."
+            ) from error
+        except (
+            pl.exceptions.PolarsError,
+            csv.Error,
+            json.JSONDecodeError,
+            EOFError,
+            zlib.error,
+            gzip.BadGzipFile,
+        ) as error:
+            raise InputError(
+                f"{label} is damaged or cut short ({str(error).splitlines()[0]}). Save it again."
+            ) from error
