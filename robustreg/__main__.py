@@ -2,18 +2,15 @@
 
 import gc
 import importlib.util
-import signal
 import sys
 
-from robustreg.core.drafts import abandon
+from robustreg.core.drafts import abandon_on_signals
 
 UNUSED = ("numpy.f2py", "numpy.testing")  # scipy imports them with every other name in numpy
 
 
 def main() -> None:
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), lambda number, _: abandon(128 + number))
+    abandon_on_signals()
     gc.set_threshold(500_000)  # imports make many objects and no garbage
     for name in UNUSED:
         if (spec := importlib.util.find_spec(name)) and spec.loader:

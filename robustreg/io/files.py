@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from robustreg.core.drafts import drafts
+from robustreg.core.drafts import drafting
 from robustreg.core.errors import InputError
 
 
@@ -24,21 +24,18 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     final = path.resolve()
     draft = final.with_name(f".{final.name}.{secrets.token_hex(4)}")
     try:
-        drafts.add(draft)
-        with draft.open("xb") as file:
+        with drafting(draft) as file:
             if final.exists():
                 draft.chmod(final.stat().st_mode)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(final)
+            file.close()
+            draft.replace(final)
     except OSError as error:
         raise OSError(
             error.errno, error.strerror, str(path) if error.filename in (None, str(draft)) else error.filename
         ) from error
-    finally:
-        draft.unlink(missing_ok=True)
-        drafts.discard(draft)
 
 
 def check_outputs(outputs: list[Path | None], inputs: list[str | Path | None]) -> None:

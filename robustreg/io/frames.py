@@ -113,7 +113,9 @@ def holds_text(X: Any) -> bool:
 
 
 def _holds_numbers(frame: Any) -> bool:
-    return all(kind.is_numeric() or kind.is_boolean() for kind in frame.collect_schema().values())
+    import narwhals as nw
+
+    return all(kind.is_numeric() or kind == nw.Boolean for kind in frame.collect_schema().values())
 
 
 def _array_rows(X: Any, vectors: Vectors) -> Rows:
