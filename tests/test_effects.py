@@ -80,3 +80,16 @@ def test_robust_fits_that_agree_on_a_curved_mean_are_not_trusted(rng):
         low, high = robustreg.fit(x, np.maximum(x, 2) * 6 + rng.standard_t(3, 300)).intervals[0]
         held.append(low < 6 * 0.15625 < high)  # cov(x, max(x, 2)) / var(x) = (5 / 24) / (4 / 3)
     assert np.mean(held) >= 0.9
+
+
+def test_slips_by_two_powers_in_a_group_with_its_own_spread(rng):
+    x, group = rng.standard_normal(3000), rng.random(3000) < 0.3
+    y, bad = 40 + x + np.where(group, 3, 1) * rng.standard_normal(3000), group & (rng.random(3000) < 0.2)
+    y[bad] *= rng.choice([100, 1000], bad.sum())
+    assert robustreg.fit(np.c_[group, x], y).set_aside.tolist() == np.flatnonzero(bad).tolist()
+
+
+def test_a_jump_of_100_is_no_unit_slip(rng):
+    X = rng.standard_normal((3000, 4))
+    y = X.sum(1) + 100 * (X[:, 0] - X[:, 1] > 3) + rng.standard_normal(3000)
+    assert len(robustreg.fit(X, y).set_aside) == 0

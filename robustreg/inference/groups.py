@@ -55,7 +55,7 @@ class Groups:
     def joint_df(self, contrasts: Array) -> float:
         terms, q = self.left_out @ contrasts.T, len(contrasts)
         steady = float(effective_number(dots(terms, terms)[:, None], np.ones(len(terms)))[0])
-        return min(steady * (q + 1) / q, len(terms) - 1)
+        return min(steady * (q + 1) / max(q, 1), len(terms) - 1)
 
     def unmeasured(self, contrasts: Array) -> Array:
         unit = contrasts @ self._to_unit

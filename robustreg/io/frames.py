@@ -20,6 +20,7 @@ from robustreg.io.vectors import Vectors, check_order_is_fixed, check_pairing
 
 
 def dataset_of(X: Any, vectors: Vectors, choice: ColumnChoice) -> Dataset:
+    X = _dask_series_as_frame(X)
     frame = _frame(X)
     if not is_lazy(X):
         vectors = replace(
@@ -47,6 +48,7 @@ def dataset_of(X: Any, vectors: Vectors, choice: ColumnChoice) -> Dataset:
 
 def map_features(function: Callable[[Array], Array], X: Any, spec: ModelSpec, width: int) -> Array:
     """`function` of X's features, a block of rows at a time. It returns `width` columns. Dask's input stays lazy."""
+    X = _dask_series_as_frame(X)
     frame = _frame(X)
     if frame is None and is_lazy(X):
         _check_width(X.shape[1], len(spec.names))
@@ -77,6 +79,10 @@ def map_features(function: Callable[[Array], Array], X: Any, spec: ModelSpec, wi
 
     values, tally = code(batch_of(frame.to_native(), wanted, wanted), Layout.to_predict(spec))
     return np.vstack([function(block) for block in spec.feature_blocks(values, spec.positions(tally.spellings))])
+
+
+def _dask_series_as_frame(X: Any) -> Any:
+    return X.to_frame() if is_lazy(X) and hasattr(X, "to_frame") else X
 
 
 def _frame(X: Any) -> Any:

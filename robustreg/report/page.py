@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from robustreg.core.numerics import Array
 from robustreg.core.text import printable
 from robustreg.report.plots import BLUE, GREY, ORANGE, RED, new_figure, width_figure
 from robustreg.report.summary import Summary
@@ -40,7 +39,6 @@ def report_page(result: Findings, summary: Summary, reword: Callable[[str], str]
     kept, aside = result.residuals()
     widths = width_figure(result.geometry, result.fixed_points)
     figures = [
-        _coefficients(result, result.least_squares[1:]),
         _residuals(kept, result.rows),
         _tail(kept, result.rows),
         _leverage(kept, aside),
@@ -51,7 +49,8 @@ def report_page(result: Findings, summary: Summary, reword: Callable[[str], str]
 <title>{title}</title><style>{STYLE}</style>
 <h1>{title}</h1>{notices}
 <div class="scroll">{summary.html_table()}</div>
-<h2>How far to trust it, and who won the tournament</h2>{summary.html_notes()}
+<h2>How far to trust it, and who won the tournament</h2>
+<div class="pair">{summary.html_notes()}{_image(_coefficients(result))}</div>
 <h2>Diagnostics</h2><div class="pair">{"".join(map(_image, figures))}</div>
 </html>
 """
@@ -70,7 +69,7 @@ def _image(figure: "Figure") -> str:
     return f'<img alt="{escape(figure.axes[0].get_title())}" src="data:image/png;base64,{data}">'
 
 
-def _coefficients(result: Findings, plain: Array) -> "Figure":
+def _coefficients(result: Findings) -> "Figure":
     scales = result.feature_sd
     shown = np.sort(np.argsort(-np.abs(result.coef * scales))[:MOST_DRAWN])
     figure, axes = new_figure(height=max(2.6, 1.3 + 0.24 * len(shown)))
@@ -78,7 +77,15 @@ def _coefficients(result: Findings, plain: Array) -> "Figure":
     axes.axvline(0, color=GREY, linewidth=0.6)
     axes.hlines(places, *(result.intervals[shown].T * scales), color=BLUE)
     axes.plot(result.coef[shown] * scales, places, "o", markersize=4, color=BLUE, label="robustreg")
-    axes.plot(plain[shown] * scales, places + 0.25, "x", markersize=5, color=ORANGE, label="least squares")
+    if not len(result.set_aside):  # or least squares, on every row, would set the scale
+        axes.plot(
+            result.least_squares[1:][shown] * scales,
+            places + 0.25,
+            "x",
+            markersize=5,
+            color=ORANGE,
+            label="least squares",
+        )
     axes.set_yticks(places, [printable(result.names[j])[:30] for j in shown], parse_math=False)
     axes.invert_yaxis()
     largest = f", largest {len(shown)}" if len(shown) < len(result.coef) else ""

@@ -5,6 +5,7 @@ code, a power of ten times an ordinary target, or features that stand apart as w
 are all faults.
 """
 
+import itertools
 import math
 import re
 from collections.abc import Callable, Sequence
@@ -14,14 +15,16 @@ import numpy as np
 
 from robustreg.core.numerics import Array, deviations
 from robustreg.core.rows import Chunk
-from robustreg.screen.gaps import excess
+from robustreg.screen.gaps import LEAST_CLUSTER, LEAST_GAP_IN_A_TAIL, excess
 from robustreg.screen.start import Start
 
 CODE = re.compile(r"9{2,}[0-8]?|([1-8])\1{3,}")  # the digits of 99, -999.0, 9998 or 7777
 ONE_VALUE = 0.9  # a value that this share of a band has is a code, whatever its digits
 POWERS = 10.0 ** np.array([2, 3, 1, 6, 4, 5, -2, -3, -1, -6])
-KOLMOGOROV = 1.36  # the 5% point of sqrt(N) times the largest gap between two distributions that are the same
-UNLIKE = 0.12  # a further gap, since one group's noise may differ from the others'; a doubled spread gives 0.16
+KOLMOGOROV = 1.63  # the 1% point of sqrt(N) times the largest gap between two distributions that are the same
+MOOD = 2.58  # and that of Mood's test, which compares their spreads by rank
+UNLIKE = 0.05  # a further gap, since the rows compared are only roughly alike
+LEAST_LIKE = 50  # rows to compare with
 CHANCE = 0.02  # that faults scattered at random are taken for an effect, by a bound that is several times too large
 SHARES = (1.0, 0.75, 0.5)  # of the far rows, that one side of a threshold may hold
 TAIL = 0.25  # of the rows beyond a distance, the most that are beyond twice it, in any tail with a variance
@@ -97,13 +100,14 @@ def find_faults(
     """
     far, bulk = evidence.far, evidence.bulk
     faults = Faults(start, cuts[-1], Distances.of(bulk.X))
-    bands, sizes = list(zip(cuts, [math.inf, *cuts])), start.sizes(far, cuts[-1])
-    members = [(low < sizes) & (sizes <= high) for low, high in bands]
+    sizes = start.sizes(far, cuts[-1])
+    members = [(low < sizes) & (sizes <= high) for low, high in zip(cuts, [math.inf, *cuts])]
     faults = replace(faults, codes=np.concatenate([_codes(far.y[inside]) for inside in members]))
     uncoded = ~faults(far)
-    if len(bands) > 1:
-        bands, members = [*bands, (cuts[-1], math.inf)], [*members, sizes > 0]
-    slips = (band for band, inside in zip(bands, members) if _slipped(far[inside & uncoded], bulk, start, band[0]))
+    bands = _slip_bands(sizes[uncoded], cuts[-1])
+    slips = (
+        (low, high) for low, high in bands if _slipped(far[uncoded & (low < sizes) & (sizes <= high)], bulk, start, low)
+    )
     faults = replace(faults, slips=tuple(slips))
     evidence = replace(evidence, far=far[~faults(far)])
     if not len(evidence.far):
@@ -120,18 +124,39 @@ def _codes(y: Array) -> Array:
     return values[np.array(spelled, bool) | ((counts > 1) & (counts >= ONE_VALUE * len(y)))]
 
 
+def _slip_bands(sizes: Array, cut: float) -> list[tuple[float, float]]:
+    """All the far rows; and if they fall in clusters, as slips by two different powers do, each of those."""
+    ordered = np.sort(sizes)
+    edges = [cut, *np.sqrt(ordered[1:] * ordered[:-1])[ordered[1:] > LEAST_GAP_IN_A_TAIL * ordered[:-1]], math.inf]
+    return list(dict.fromkeys([(cut, math.inf), *itertools.pairwise(edges)]))
+
+
 def _slipped(far: Chunk, bulk: Chunk, start: Start, cut: float) -> bool:
-    """Whether the rows, over some power of ten, have the residuals of those ordinary rows that it would make far."""
-    bulk = bulk[start.sizes(bulk) >= 1] if start.tied else bulk
+    """Whether the rows, over some power of ten, have the residuals of the like rows that it would make far."""
+    if not (k := len(far)) or not len(bulk := _like(far, bulk[start.sizes(bulk) >= 1] if start.tied else bulk)):
+        return False
     fitted, usual = start.fitted(far.X), bulk.y - start.fitted(bulk.X)
-    for power in POWERS if len(far) else ():
+    for power in POWERS:
+        if k > LEAST_CLUSTER and np.ptp(far.y) / power < np.ptp(np.quantile(bulk.y, [0.4, 0.6])):
+            continue  # they vary far too little, as rows that share a jump do
         wanted = np.sort(usual[start.sizes(replace(bulk, y=bulk.y * power), cut) > cut])
         if len(wanted):
             ranks = np.sort(np.searchsorted(wanted, far.y / power - fitted)) / len(wanted)
-            gap = np.abs(ranks - (np.arange(len(far)) + 0.5) / len(far)).max() + 0.5 / len(far)
-            if gap < min(UNLIKE + KOLMOGOROV * math.sqrt(1 / len(far) + 1 / len(wanted)), 0.5):
+            chance = math.sqrt(1 / k + 1 / len(wanted))
+            gap = np.abs(ranks - (np.arange(k) + 0.5) / k).max() + 0.5 / k
+            spread = abs(np.mean((ranks - 0.5) ** 2) - 1 / 12) * math.sqrt(180)
+            if gap < min(UNLIKE + KOLMOGOROV * chance, 0.5) and spread < UNLIKE + MOOD * chance:
                 return True
     return False
+
+
+def _like(far: Chunk, bulk: Chunk) -> Chunk:
+    """The ordinary rows on the far rows' side, in the direction that most parts them: their own group, say."""
+    if len(bulk) < LEAST_LIKE:
+        return bulk
+    direction = (far.X.mean(0) - bulk.X.mean(0)) / deviations(bulk.X.var(0)) ** 2
+    places = bulk.X @ direction
+    return bulk[places >= min(np.quantile(far.X @ direction, 0.05), np.sort(places)[-LEAST_LIKE])]
 
 
 def _remote(evidence: Evidence, distances: Distances, count_between: Callable[[Distances, Array], Array]) -> Array:
