@@ -1,6 +1,7 @@
 """Any convex set, written as cvxpy constraints."""
 
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -12,13 +13,15 @@ from robustreg.core.errors import InputError
 from robustreg.core.numerics import Array, deviations, root
 from robustreg.sets.base import ConvexSet, Minimiser
 
-# The constraints are in the user's units, so the solver must be free to rescale them by any factor.
+# The constraints are in the user's units, so the solver must be free to rescale them by any factor. It aims for a
+# tight gap, and what it calls inaccurate must still be near that.
 SOLVER = {
     "equilibrate_min_scaling": 1e-30,
     "equilibrate_max_scaling": 1e30,
     "equilibrate_max_iter": 30,
-    "tol_gap_abs": 1e-11,
-    "tol_gap_rel": 1e-11,
+    "tol_gap_abs": 1e-10,
+    "tol_gap_rel": 1e-10,
+    **dict.fromkeys(["reduced_tol_gap_abs", "reduced_tol_gap_rel", "reduced_tol_feas"], 1e-6),
 }
 
 
@@ -112,7 +115,9 @@ def _solve(problem: Any) -> None:
     import cvxpy as cp
 
     try:
-        problem.solve(solver="CLARABEL", **SOLVER)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Solution may be inaccurate")
+            problem.solve(solver="CLARABEL", **SOLVER)
     except cp.SolverError as error:
         raise InputError("cvxpy's solver failed on the constraints. Write them with numbers nearer 1.") from error
     if not problem.status.startswith("optimal"):
