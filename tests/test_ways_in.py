@@ -205,6 +205,16 @@ def test_cvxpy_sets_have_no_units(units, y_unit, frame):
     assert written.coef == pytest.approx(built_in.coef, rel=1e-4, abs=0)
 
 
+@pytest.mark.parametrize("y_unit", [1e-6, 1e7])
+@pytest.mark.parametrize(("norm", "ball"), [(1, robustreg.L1Ball), (2, robustreg.Ellipsoid)])
+def test_cvxpy_norms_have_no_units(norm, ball, y_unit, frame):
+    X, y, radius = frame[["u", "v"]] * [1e-4, 1e3], frame.y * y_unit, 2e4 * y_unit
+    written, built_in = (
+        robustreg.fit(X, y, constraint=each) for each in (lambda t: [cp.norm(t, norm) <= radius], ball(radius))
+    )
+    assert written.coef == pytest.approx(built_in.coef, rel=1e-3, abs=0)
+
+
 def test_whole_number_variables_are_refused(frame):
     for constraint in ([cp.Variable(2, integer=True) >= 0], lambda t: [t <= cp.Variable(2, boolean=True)]):
         with pytest.raises(robustreg.InputError, match="integer or boolean"):

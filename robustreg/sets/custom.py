@@ -1,7 +1,6 @@
 """Any convex set, written as cvxpy constraints."""
 
 import math
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -12,17 +11,7 @@ import numpy as np
 from robustreg.core.errors import InputError
 from robustreg.core.numerics import Array, deviations, root
 from robustreg.sets.base import ConvexSet, Minimiser
-
-# The constraints are in the user's units, so the solver must be free to rescale them by any factor. It aims for a
-# tight gap, and what it calls inaccurate must still be near that.
-SOLVER = {
-    "equilibrate_min_scaling": 1e-30,
-    "equilibrate_max_scaling": 1e30,
-    "equilibrate_max_iter": 30,
-    "tol_gap_abs": 1e-10,
-    "tol_gap_rel": 1e-10,
-    **dict.fromkeys(["reduced_tol_gap_abs", "reduced_tol_gap_rel", "reduced_tol_feas"], 1e-6),
-}
+from robustreg.sets.conic import solve_in_any_units
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +32,7 @@ class CvxpySet(ConvexSet):
         _refuse_whole_numbers(problem.variables())
         if not problem.is_dcp():
             raise InputError("cvxpy cannot show that the constraints are convex. Write them by its DCP rules.")
-        _solve(problem)
+        solve_in_any_units(problem, [])
         return replace(self, constraints=rule, units=np.full(len(names), self.units))
 
     def rescaled(self, factors: Array) -> Self:
@@ -75,7 +64,7 @@ class CvxpySet(ConvexSet):
             size = 10.0 ** math.floor(math.log10(np.abs(pulls / scales).max() or scales.max()))
             problem, parameter, points = program(len(pulls), size)
             parameter.value = pulls / scales / size
-            _solve(problem)
+            solve_in_any_units(problem, points.variables())
             return points.value * size / scales
 
         return minimise
@@ -109,16 +98,3 @@ def _substituted(constraints: Sequence[Any], coef: Any) -> list[Any]:
 def _refuse_whole_numbers(variables: Sequence[Any]) -> None:
     if any(each.attributes["integer"] or each.attributes["boolean"] for each in variables):
         raise InputError("The constraints use an integer or boolean variable, so the set is not convex. Relax it.")
-
-
-def _solve(problem: Any) -> None:
-    import cvxpy as cp
-
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Solution may be inaccurate")
-            problem.solve(solver="CLARABEL", **SOLVER)
-    except cp.SolverError as error:
-        raise InputError("cvxpy's solver failed on the constraints. Write them with numbers nearer 1.") from error
-    if not problem.status.startswith("optimal"):
-        raise InputError(f"cvxpy finds the constraints {problem.status}. Check that some point meets them all.")
