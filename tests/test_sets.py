@@ -20,6 +20,7 @@ SETS = {
     "simplex": (Simplex(), lambda t: [t >= 0, cp.sum(t) == 1]),
     "capped simplex": (Simplex(2.0, -0.1, 0.6), lambda t: [t >= -0.1, t <= 0.6, cp.sum(t) == 2]),
     "plane": (Simplex(1.0, -np.inf), lambda t: [cp.sum(t) == 1]),
+    "no constraints": (CvxpySet(lambda t: []), lambda t: [t[0] == t[0]]),
     "monotone": (CvxpySet(lambda t: [cp.diff(t) >= 0, cp.norm(t) <= 1]), lambda t: [cp.diff(t) >= 0, cp.norm(t) <= 1]),
 }
 each_set = pytest.mark.parametrize(("region", "rules"), SETS.values(), ids=SETS)

@@ -28,7 +28,8 @@ class CvxpySet(ConvexSet):
         import cvxpy as cp
 
         rule = self.constraints if callable(self.constraints) else _as_rule(self.constraints, len(names))
-        problem = cp.Problem(cp.Minimize(0), list(rule(cp.Variable(len(names)))))
+        coef = cp.Variable(len(names))
+        problem = cp.Problem(cp.Minimize(0 * cp.sum(coef)), list(rule(coef)))
         _refuse_whole_numbers(problem.variables())
         if not problem.is_dcp():
             raise InputError("cvxpy cannot show that the constraints are convex. Write them by its DCP rules.")
