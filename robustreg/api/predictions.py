@@ -11,6 +11,7 @@ from robustreg.core.errors import InputError, Notice, keyword
 from robustreg.core.progress import tracked
 from robustreg.core.spelling import FORMULA, as_text, number_pattern, tidy
 from robustreg.core.text import listing
+from robustreg.design.spec import as_indexes
 from robustreg.io.choice import Layout
 from robustreg.io.coding import code
 from robustreg.io.dialect import ReadOptions
@@ -71,7 +72,7 @@ class Predictions:
         self.gaps += Counter(dict(zip(layout.features, np.isnan(values).sum(0).tolist())))
         unknown = np.isnan(values).any(1)
         for j, known in places.items():
-            codes = np.nan_to_num(values[:, j], nan=-1).astype(int)
+            codes = as_indexes(values[:, j])
             unknown |= known[codes] < 0
             counts = np.bincount(codes[codes >= 0], minlength=len(known) - 1)
             for k in np.flatnonzero((known[:-1] < 0) & (counts > 0)):

@@ -50,6 +50,10 @@ class Origin:
         moved[..., 0] += other.y_centre - self.y_centre + points[..., 1:] @ (self.centre - other.centre)
         return moved
 
+    def coefficients_of(self, point: Array) -> Array:
+        """The intercept, then the slopes."""
+        return np.append(self.intercept_of(point), point[1:])
+
     def intercept_of(self, point: Array) -> float:
         return float(self.y_centre + point[0] - self.centre @ point[1:]) if self.intercept else 0.0
 

@@ -44,7 +44,7 @@ class Column:
         """A feature for each label. A blank or an unknown level gives NaN."""
         if self.levels is None or positions is None:
             return values[:, None]
-        level = positions[np.nan_to_num(values, nan=-1).astype(int), None]
+        level = positions[as_indexes(values), None]
         kept = np.flatnonzero([each != self.reference for each in self.levels])
         return np.where(level < 0, np.nan, level == kept)
 
@@ -117,6 +117,11 @@ class ModelSpec:
 
     def _labels(self, term: Term) -> Iterator[tuple[str, ...]]:
         return itertools.product(*(self.columns[j].labels for j in term))
+
+
+def as_indexes(codes: Array) -> Array:
+    """Coded levels as indexes into a lookup whose last entry is for a blank."""
+    return np.nan_to_num(codes, nan=-1).astype(int)
 
 
 def _products(left: Array, right: Array) -> Array:

@@ -68,6 +68,11 @@ class Whitened:
         return np.where(spare > ALONE, spare, 0.0)
 
     @cached_property
+    def left_out(self) -> Array:
+        """r / (1 - h): each residual had its row been left out of least squares; 0 where there would be no fit."""
+        return np.divide(self.y, self.spare, out=np.zeros(len(self.y)), where=self.spare > 0)
+
+    @cached_property
     def pull(self) -> Array:
         """How far a unit residual in each row moves the fit, against a typical row."""
         return self.w * np.sqrt(self.leverage / max(self.Z.shape[1], 1)) + 1e-150

@@ -96,10 +96,7 @@ class TallFit(Fit):
     """The fit of a table with enough rows for least squares."""
 
     axes: Axes
-
-    @cached_property
-    def sample(self) -> Whitened:
-        return Whitened.of_sample(self.problem.design, self.axes)
+    sample: Whitened
 
     @cached_property
     def held_out_residuals(self) -> Array:
@@ -133,7 +130,7 @@ class TallFit(Fit):
         design, point = self.problem.design, self.outcome.point
         gap = design.pseudo_X[:-1] @ point - unbiased
         biases = gap[None] if doubts is None else np.vstack([gap, doubts])
-        return Normal(np.append(design.origin.intercept_of(point), point[1:]), sandwich, biases)
+        return Normal(design.origin.coefficients_of(point), sandwich, biases)
 
     def radius(self, sandwich: Sandwich, unbiased: Array, doubt: float, delta: float) -> float:
         problem, point = self.problem, self.outcome.point

@@ -36,5 +36,5 @@ class LeastSquares(Estimator):
         variance = rows.variance_weights * np.square(rows.Z[:, axes.slopes]).sum(1) @ (rows.y**2 / (1 - rows.hat))
         net = projected_net({"least squares": axes.basis @ axes.least_squares}, variance, problem, self.rules)
         return LeastSquaresFit(
-            problem, net.region, self.rules.play(net, design, problem.oracle, problem.settings), axes
+            problem, net.region, self.rules.play(net, design, problem.oracle, problem.settings), axes, rows
         )

@@ -27,9 +27,7 @@ Influence = Callable[[Whitened, bool], Array]
 
 def least_squares_influence(rows: Whitened, left_out: bool) -> Array:
     """z r, or z r / (1 - h)."""
-    if not left_out:
-        return rows.Z * rows.y[:, None]
-    return rows.Z * np.divide(rows.y, rows.spare, out=np.zeros(len(rows.y)), where=rows.spare > 0)[:, None]
+    return rows.Z * (rows.left_out if left_out else rows.y)[:, None]
 
 
 @dataclass(frozen=True)
@@ -151,8 +149,7 @@ class Independent(Sandwich):
         pooled = self.design.tall_axes.residual_sd**2 * rows.n / self.residual_df * np.maximum(1, 1 / rows.w)
         if self.textbook:
             return pooled * (rows.spare == 0)
-        own = np.divide(rows.y, rows.spare, out=np.zeros(len(rows.y)), where=rows.spare > 0) ** 2
-        return (1 - rows.spare) * np.maximum(pooled - own, 0.0)
+        return (1 - rows.spare) * np.maximum(pooled - rows.left_out**2, 0.0)
 
     def _effective(self, squares: Array) -> Array:
         return effective_number(squares * (self.sample.w**2)[:, None], self.sample.counts)

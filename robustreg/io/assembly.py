@@ -15,7 +15,7 @@ from robustreg.core.rows.local import part_rows
 from robustreg.core.rows.spool import Spool
 from robustreg.core.text import listing
 from robustreg.design.dataset import Dataset
-from robustreg.design.spec import ModelSpec
+from robustreg.design.spec import ModelSpec, as_indexes
 from robustreg.io import cells
 from robustreg.io.choice import ColumnChoice, Layout, choose
 from robustreg.io.coding import Tally, check_levels, cluster_numbers, code, fitting_positions, reconcile
@@ -45,7 +45,7 @@ class Placement:
         others = iter(values.T[len(self.spec.columns) :])
         y = next(others) if layout.target else np.zeros(len(values))
         w, counts = (next(others) if name else None for name in (layout.roles.weights, layout.roles.frequency))
-        keys = [numbers[np.nan_to_num(codes, nan=-1).astype(int)] for numbers, codes in zip(self.clusters, others)]
+        keys = [numbers[as_indexes(codes)] for numbers, codes in zip(self.clusters, others)]
         table = np.array([*keys, *others]).reshape(-1, len(values)).T
         return Chunk.of(self.spec.features(values, self.positions), y, w, counts, table, self.first + start)
 

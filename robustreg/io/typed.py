@@ -13,6 +13,7 @@ from robustreg.core.errors import InputError
 from robustreg.core.numerics import Array
 from robustreg.core.rows.spool import Spool
 from robustreg.design.dataset import Dataset
+from robustreg.design.spec import as_indexes
 from robustreg.io import cells
 from robustreg.io.arrays import as_vector, is_lazy
 from robustreg.io.assembly import Held, assemble, spooled, survey_table
@@ -50,7 +51,7 @@ def keys_of(vector: Any, name: str, size: int, is_time: bool) -> Array:
     if is_time:
         return cells.times(batch, name, ())
     codes, spellings = cells.levels(batch, name, ())
-    return cluster_numbers([spellings])[0][np.nan_to_num(codes, nan=-1).astype(int)]
+    return cluster_numbers([spellings])[0][as_indexes(codes)]
 
 
 @dataclass

@@ -23,7 +23,7 @@ from robustreg.results.study import Study
 from robustreg.tournament.matches import Outcome
 
 __all__ = ["INTERCEPT", "Findings", "WaldTest"]
-HOLD_ROWS = ("_data", "_request", "_solution", "_fit", "_design", "geometry")
+HOLD_ROWS = ("_request", "_solution", "_fit", "_design", "geometry")
 
 
 class Findings:
@@ -40,8 +40,8 @@ class Findings:
         self.shrink, self.has_frequencies = bool(settings.shrink), bool(data.roles.frequency)
         self.cov_source = fit.problem.oracle.source
         self.rows_read, self.rows, self.set_aside = data.rows.size, design.n, solution.set_aside
-        self._spec = data.spec
-        self._data, self._request, self._solution, self._fit, self._design = data, request, solution, fit, design
+        self._spec, self._input_notices = data.spec, [*data.notices, *request.census.notices]
+        self._request, self._solution, self._fit, self._design = request, solution, fit, design
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds no rows, so every number that needs them is computed first."""
@@ -151,7 +151,7 @@ class Findings:
             with threads_for(len(self.coef)):
                 design = survey(census.rows, census.sample, settings.intercept, settings.seed)
         point = design.tall_axes.basis @ design.tall_axes.least_squares
-        return np.append(design.origin.intercept_of(point), point[1:])
+        return design.origin.coefficients_of(point)
 
     @cached_property
     def feature_sd(self) -> Array:
@@ -160,9 +160,7 @@ class Findings:
     @cached_property
     def geometry(self) -> Geometry:
         """The set, the metric and the noise level, from which widths and fixed points follow."""
-        sigma = self.sigma if self.sigma > self._design.rounding else 0.0
-        matrix, seed = self._fit.problem.oracle.matrix, self._request.settings.seed
-        return Geometry(self._fit.region, matrix, sigma, self._design.effective_n, self.coef, self.eta, seed)
+        return self._geometry(self.sigma if self.sigma > self._design.rounding else 0.0)
 
     @cached_property
     def fixed_points(self) -> FixedPoints:
@@ -188,8 +186,7 @@ class Findings:
     def warnings(self) -> list[Notice]:
         aside = [set_aside_notice(self.set_aside, self.set_aside_shift, self.sigma)] if len(self.set_aside) else []
         return [
-            *self._data.notices,
-            *self._request.census.notices,
+            *self._input_notices,
             *aside,
             *notices_about(self._fit, self.names, self.total_ratio),
         ]
@@ -200,10 +197,12 @@ class Findings:
 
     def study(self, sigma: float | None = None, n: float | None = None, draws: int | None = None) -> Study:
         """What these rows say about a fit with this noise level and this many rows. Both default to the rows' own."""
-        own = self.geometry
-        sigma = sigma or max(self.sigma, self._design.rounding)
-        seed = self._request.settings.seed
-        return Study(self._fit, Geometry(own.region, own.matrix, sigma, n or own.n, self.coef, self.eta, seed, draws))
+        return Study(self._fit, self._geometry(sigma or max(self.sigma, self._design.rounding), n, draws))
+
+    def _geometry(self, sigma: float, n: float | None = None, draws: int | None = None) -> Geometry:
+        matrix, seed = self._fit.problem.oracle.matrix, self._request.settings.seed
+        n = n or self._design.effective_n
+        return Geometry(self._fit.region, matrix, sigma, n, self.coef, self.eta, seed, draws)
 
     @cached_property
     def _normal(self) -> Normal | None:

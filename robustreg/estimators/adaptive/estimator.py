@@ -76,4 +76,5 @@ class Adaptive(Estimator):
         if prunes and (sparse := pruned(design, found)) is not None:
             candidates = {"pruned blend": sparse, **candidates}
         net = projected_net(candidates, found.blend.anchor_variance, problem, self.rules)
-        return AdaptiveFit(problem, net.region, self.rules.play(net, design, problem.oracle, settings), axes, found)
+        outcome = self.rules.play(net, design, problem.oracle, settings)
+        return AdaptiveFit(problem, net.region, outcome, axes, found.fits.plain, found)

@@ -9,6 +9,7 @@ from robustreg.core.rows import Chunk
 from robustreg.core.rows.chunks import lots
 from robustreg.core.settings import Settings
 from robustreg.design.survey import survey
+from robustreg.design.whitened import Whitened
 from robustreg.estimators.adaptive.estimator import Adaptive
 from robustreg.estimators.base import Estimator, Problem, TallFit
 from robustreg.estimators.cover.net import MESH, cover_net, refuse_large
@@ -70,7 +71,9 @@ class Cover(Estimator):
         crude = partial(crude_by_cells, self.rules.averages(first, settings), oracle, sigma)
         outcome = play(net, crude, self.rules.fine_on(second_rows, first, oracle, settings), lambda _: r)
         outcome = replace(outcome, point=design.origin.adopt(outcome.point, first.origin))
-        return CoverFit(problem, net.region, outcome, design.tall_axes, start)
+        return CoverFit(
+            problem, net.region, outcome, design.tall_axes, Whitened.of_sample(design, design.tall_axes), start
+        )
 
 
 def _in_half(second: bool, seed: int, chunk: Chunk) -> Array:
