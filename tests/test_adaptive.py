@@ -65,7 +65,8 @@ def test_the_learned_score_nears_fishers_information(law, information, rng):
 
 def test_newton_finds_hubers_minimum(rng):
     rows = whitened(rng, lambda X: np.exp(X[:, 0] / 4) * (rng.lognormal(-0.5, size=len(X)) - 1))
-    coef, variance = solve(rows, Clip(1.0), np.zeros(4), rows.y, 0.0)
+    root = solve(rows, Clip(1.0), np.zeros(4), rows.y, 0.0, True)
+    coef, variance = root.coef, root.variance
     exact = optimize.least_squares(rows.residuals, np.zeros(4), loss="huber", f_scale=1.0, xtol=1e-12, ftol=1e-14).x
     residuals = rows.residuals(exact)
     assert np.sum((coef - exact) ** 2) < 0.02 * variance
@@ -125,7 +126,7 @@ def test_the_blend_mixes_its_pilots_and_knows_their_covariance():
     blends, anchor, mixed = [fit.estimate.blend for fit in found], *map(np.array, errors.values())
     assert np.mean([each.anchor_variance for each in blends]) == pytest.approx(np.mean(anchor**2) * 8, rel=0.15)
     assert np.mean([each.anchor_covariance for each in blends]) == pytest.approx(np.mean(anchor * mixed) * 8, rel=0.2)
-    assert np.mean([np.trace(each.vcov) for each in blends]) == pytest.approx(np.mean(mixed**2) * 8, rel=0.2)
+    assert np.mean([each.variance for each in blends]) == pytest.approx(np.mean(mixed**2) * 8, rel=0.2)
 
 
 def test_ridge_is_the_posterior_mean(rng):

@@ -70,14 +70,14 @@ def clipping_level(sizes: Array, counts: Array, budget: float) -> float:
 
     It is near sd sqrt(N / budget), so it grows with N and the bias of clipping there is of the order of the noise.
     """
-    order = np.argsort(sizes)
-    squares, counts = sizes[order] ** 2, counts[order]
-    within, reached = np.cumsum(counts * squares), np.cumsum(counts)
-    room = budget - (reached[-1] - reached)
-    last = np.flatnonzero(within >= room * squares).max(initial=0)
-    if within[last] == 0 or room[last] <= 0:
-        return float(sizes.max())
-    return math.sqrt(within[last] / room[last])
+    squares = sizes * sizes
+    masses, square, beyond = counts * squares, math.inf, -1.0
+    while beyond < (beyond := counts @ (clipped := squares > square)):  # tau falls, so ever more rows are clipped
+        within = masses @ ~clipped
+        if within == 0 or beyond >= budget:
+            return float(sizes.max())
+        square = within / (budget - beyond)
+    return math.sqrt(square)
 
 
 def _table(values: ArrayLike) -> Array:

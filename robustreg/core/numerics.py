@@ -1,6 +1,5 @@
 """Small array routines that several stages share."""
 
-import contextlib
 from typing import Any
 
 import numpy as np
@@ -19,18 +18,42 @@ def dots(left: Array, right: Array) -> Array:
 
 def gram(X: Array, weights: Array) -> Array:
     """X' diag(weights) X, for weights that are not negative."""
-    if len(weights) and weights.min() == weights.max():
-        return weights[0] * (X.T @ X)
+    if len(weights) and weights[0] == weights[-1] and weights.min() == weights.max():
+        return weights[0] * inner(X.T, X)
     scaled = X * np.sqrt(weights)[:, None]
-    return scaled.T @ scaled
+    return inner(scaled.T, scaled)
+
+
+def inner(left: Array, right: Array) -> Array:
+    """left @ right, where the result is small. There `@` keeps the interpreter's lock, and so stops threads."""
+    return np.dot(left, right)
+
+
+def mapped(rows: Array, matrix: Array) -> Array:
+    """rows @ matrix, stored a column at a time: numpy's loops are slow along a short row."""
+    return (matrix.T @ rows.T).T
 
 
 def quantiles(values: Array, weights: Array, shares: Any) -> Array:
     """Weighted quantiles, interpolated between the midpoints of the weights."""
-    order = np.argsort(values)
+    order = values.argsort()
     weights = weights[order]
-    reached = np.cumsum(weights)
+    reached = weights.cumsum()
     return np.interp(np.asarray(shares) * reached[-1], reached - weights / 2, values[order])
+
+
+def ranked(values: Array, share: float) -> float:
+    """The value with that share of the others below it."""
+    ordered, rank = values.copy(), int(share * len(values))
+    ordered.partition(rank)
+    return float(ordered[rank])
+
+
+def medians(X: Array) -> Array:
+    """The upper middle value of each column."""
+    columns = X.T.copy()
+    columns.partition(len(X) // 2)
+    return columns[:, len(X) // 2].copy()
 
 
 def deviations(variances: Array) -> Array:
@@ -51,18 +74,37 @@ def spectrum(matrix: Array) -> tuple[Array, Array, Array]:
 
 def root(matrix: Array) -> Array:
     """R with R'R = matrix, and as many rows as the matrix has rank."""
-    with contextlib.suppress(np.linalg.LinAlgError):
-        factor = np.linalg.cholesky(matrix).T  # many times faster, where the rank is plainly full
-        if (np.diag(factor) ** 2 > 1e-8 * np.diag(matrix)).all():
-            return factor
+    if (factor := _cholesky(matrix)) is not None:
+        return factor
     scales, values, vectors = spectrum(matrix)
     return (vectors * np.sqrt(values)).T * scales
 
 
 def whitener(matrix: Array) -> Array:
     """W with W' matrix W = I."""
+    if (factor := _cholesky(matrix)) is not None:
+        return _upper_inverse(factor)
     scales, values, vectors = spectrum(matrix)
     return vectors / np.sqrt(values) / scales[:, None]
+
+
+def _cholesky(matrix: Array) -> Array | None:
+    """The upper factor, where the rank is plainly full. It is many times faster than the spectrum."""
+    try:
+        factor = np.linalg.cholesky(matrix).T
+    except np.linalg.LinAlgError:
+        return None
+    return factor if (factor.diagonal() ** 2 > 1e-8 * matrix.diagonal()).all() else None
+
+
+def _upper_inverse(factor: Array) -> Array:
+    """By halves. numpy's own inverse takes no notice of the zeros, and does eight times the work."""
+    if (half := len(factor) // 2) < 32:
+        return np.linalg.inv(factor)
+    inverse = np.zeros(factor.shape)
+    inverse[:half, :half], inverse[half:, half:] = map(_upper_inverse, (factor[:half, :half], factor[half:, half:]))
+    inverse[:half, half:] = -inverse[:half, :half] @ factor[:half, half:] @ inverse[half:, half:]
+    return inverse
 
 
 def positive_part(matrix: Array) -> Array:
@@ -72,20 +114,21 @@ def positive_part(matrix: Array) -> Array:
 
 
 def nonnegative_minimum(curvature: Array, pull: Array) -> Array:
-    """argmin over c >= 0 of c'Hc / 2 - <pull, c>, for a handful of unknowns, by an active set."""
-    size = len(pull)
-    point, free = np.zeros(size), np.ones(size, bool)
-    for _ in range(6 * size):
-        goal = np.zeros(size)
+    """argmin over c >= 0 of c'Hc / 2 - <pull, c>, for a handful of unknowns, by Lawson and Hanson's active set."""
+    point, diagonal, slack = np.zeros(len(pull)), curvature.diagonal(), ROUNDING * np.abs(pull).max()
+    first = (pull / np.sqrt(diagonal)).argmax()
+    point[first], settled = max(pull[first] / diagonal[first], 0.0), True
+    for _ in range(6 * len(pull)):
+        free = point > 0
+        if settled:
+            gain = np.where(free, 0.0, pull - curvature @ point)
+            if gain[best := gain.argmax()] <= slack:
+                break
+            free[best] = True
+        goal = np.zeros(len(pull))
         goal[free] = np.linalg.solve(curvature[free][:, free], pull[free])
-        if goal.min() < 0:
+        if not (settled := bool(goal.min() >= 0)):
             reach = np.where(goal < 0, point / np.maximum(point - goal, TINY), np.inf)
-            point = point + reach.min() * (goal - point)
-            free &= reach > reach.min()
-            continue
+            goal = (point + reach.min() * (goal - point)) * (reach > reach.min())
         point = goal
-        gain = np.where(free, 0.0, pull - curvature @ point)
-        if gain.max() <= ROUNDING * np.abs(pull).max():
-            break
-        free[gain.argmax()] = True
-    return np.maximum(point, 0.0)
+    return point

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robustreg.core.numerics import Array, dots
+from robustreg.core.numerics import Array, dots, inner
 from robustreg.core.rows import Chunk
 
 
@@ -23,10 +23,14 @@ class Origin:
 
     def shift(self, chunk: Chunk) -> Chunk:
         """The chunk with features (1, x - centre), and weights that average 1. With no intercept, the 1 is 0."""
-        X = np.empty((len(chunk), len(self.centre) + 1))
-        X[:, 0] = self.intercept
-        np.subtract(chunk.X, self.centre, out=X[:, 1:])
+        X = self.shifted(chunk.X)
         return Chunk(X, chunk.y - self.y_centre, chunk.w / self.mean_weight, chunk.ids, chunk.keys, chunk.counts)
+
+    def shifted(self, X: Array) -> Array:
+        columns = np.empty((len(self.centre) + 1, X.shape[0]))
+        columns[0] = self.intercept
+        np.subtract(X.T, self.centre[:, None], out=columns[1:])
+        return columns.T
 
     def predictions(self, points: Array, X: Array) -> Array:
         """A row for each point, from unshifted features. Passes use this and `sums`, which copy no chunk."""
@@ -37,12 +41,18 @@ class Origin:
     def sums(self, values: Array, X: Array) -> Array:
         """Each row of `values` times the shifted features, summed over the unshifted rows X."""
         totals = values.sum(1, keepdims=True)
-        return np.hstack([totals * self.intercept, values @ X - totals * self.centre])
+        return np.hstack([totals * self.intercept, inner(values, X) - totals * self.centre])
+
+    def whiten(self, axes: Axes, X: Array) -> Array:
+        """Unshifted rows on the axes."""
+        Z = np.empty((len(axes.least_squares), len(X)))
+        Z[: axes.slopes.start] = 1.0
+        np.matmul(axes.basis[1:, axes.slopes].T, (X - self.centre).T, out=Z[axes.slopes])
+        return Z.T
 
     def leverage(self, axes: Axes, X: Array) -> Array:
         """The squared length on the axes of each unshifted row."""
-        Z = self.predictions(axes.basis.T, X).T
-        return dots(Z, Z)
+        return dots(Z := self.whiten(axes, X), Z)
 
     def adopt(self, points: Array, other: Origin) -> Array:
         """Points measured from `other`, measured from here."""

@@ -7,13 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from robustreg.core.numerics import ROUNDING, TINY, Array, deviations, dots, gram, spectrum
+from robustreg.core.numerics import (
+    ROUNDING,
+    TINY,
+    Array,
+    deviations,
+    dots,
+    gram,
+    inner,
+    mapped,
+    medians,
+    ranked,
+    spectrum,
+)
 from robustreg.core.rows import Chunk, Picked, Rows
 from robustreg.core.rows.census import ALL_ROWS
 from robustreg.core.rows.chunks import gather
 from robustreg.design.coordinates import Axes, Origin
+from robustreg.design.whitened import Whitened
 
 ILL_CONDITIONED = 1e-9  # an eigenvalue of the correlations below this has lost over half its digits
+UNREFINED = 1e-20  # of the risk: residuals that refinement changes by less serve as they are
 SAMPLE_ROWS = 3_000
 SAMPLE_ROWS_A_COLUMN = 30  # the sample's curvature is then within about 20% of the truth
 
@@ -31,6 +45,7 @@ class Design:
     pseudo_X: Array  # a few rows over which any product of residuals or predictions sums to its mean over all rows
     pseudo_y: Array
     axes: Axes | None  # None where there are too few rows to whiten
+    hc3: Array | None = None  # least squares' covariance on the axes, if the pass that drew the sample could sum it
     source: Design | None = None  # if the target here is another's less a function of the features, that one
 
     @property
@@ -58,11 +73,17 @@ class Design:
         return self.whiten(self.sample.X)
 
     @cached_property
+    def plain(self) -> Whitened:
+        """The sample, as estimators see it."""
+        Z = self.whitened
+        return Whitened(Z, self.sample.y - Z @ self.tall_axes.least_squares, self.sample.w, self.counts, self.n)
+
+    @cached_property
     def leverage(self) -> Array:
-        return dots(self.whitened, self.whitened)
+        return self.plain.leverage if self.axes else dots(self.whitened, self.whitened)
 
     def whiten(self, shifted: Array) -> Array:
-        return shifted @ self.axes.basis if self.axes else shifted / np.append(1.0, deviations(self.variances))
+        return mapped(shifted, self.axes.basis) if self.axes else shifted / np.append(1.0, deviations(self.variances))
 
     @cached_property
     def variances(self) -> Array:
@@ -83,9 +104,8 @@ class Design:
         """The number of rows outside the largest tie of the target. Clipping must leave most of them alone."""
         if self.source:
             return self.source.informative
-        order = np.argsort(self.sample.y)
-        starts = np.flatnonzero(np.diff(self.sample.y[order], prepend=np.nan) != 0)
-        ties = np.add.reduceat(self.counts[order], starts)
+        ordered = self.sample.y[order := self.sample.y.argsort()]
+        ties = np.bincount(np.append(0, ordered[1:] != ordered[:-1]).cumsum(), self.counts[order])
         return float(self.n * (1 - ties.max() / ties.sum())) + 1
 
     def covariance(self) -> Array:
@@ -128,14 +148,20 @@ def survey(rows: Rows, uniform: Chunk, intercept: bool, seed: int) -> Design:
     first = second_moments(rows, uniform, intercept)
     origin, n, moments = first.origin, first.n, first.products
     axes, factor = _whiten(*_spectrum(rows, first), moments[:-1, -1], intercept)
-    rough_risk = max(moments[-1, -1] - axes.least_squares @ axes.least_squares, ROUNDING * moments[-1, -1], TINY)
-    wanted = max(SAMPLE_ROWS, SAMPLE_ROWS_A_COLUMN * rows.width)
-    share = math.inf if n <= max(ALL_ROWS, 1.5 * wanted) else wanted / n
-    pull, risk, picked = rows.fold(partial(_pick, origin, axes, rough_risk, share, seed), "Sampling rows")
+    wanted, hc3 = max(SAMPLE_ROWS, SAMPLE_ROWS_A_COLUMN * rows.width), None
+    if n <= max(ALL_ROWS, 1.5 * wanted):
+        sample, counts = origin.shift(uniform if len(uniform) == n <= ALL_ROWS else gather(rows)), np.ones(n)
+        residuals = sample.y - sample.X @ (axes.basis @ axes.least_squares)
+        pull, risk = (sample.w * residuals) @ sample.X @ axes.basis, (sample.w * residuals) @ residuals
+    else:
+        rough = max(moments[-1, -1] - axes.least_squares @ axes.least_squares, ROUNDING * moments[-1, -1], TINY)
+        pull, risk, sums, picked = rows.fold(partial(_pick, origin, axes, n, rough, wanted / n, seed), "Sampling rows")
+        *columns, counts = picked.arrays()
+        sample = origin.shift(Chunk(*columns))
+        hc3 = sums if np.size(sums) and pull @ pull <= UNREFINED * n * risk else None
     step = pull / n  # one round of refinement recovers the digits that squaring the columns lost
     residual_sd = math.sqrt(max(risk / n - step @ step, 0.0))
     axes = replace(axes, least_squares=axes.least_squares + step, residual_sd=residual_sd)
-    *sample, counts = picked.arrays()
     factor = np.vstack([factor, np.zeros(rows.width + 1)])
     pseudo_y = np.append(axes.least_squares, residual_sd)
     return Design(
@@ -145,11 +171,12 @@ def survey(rows: Rows, uniform: Chunk, intercept: bool, seed: int) -> Design:
         first.effective_n,
         first.mean,
         first.target_mean,
-        Chunk(*sample),
+        sample,
         counts,
         factor,
         pseudo_y,
         axes,
+        hc3,
     )
 
 
@@ -177,17 +204,16 @@ def survey_wide(rows: Rows, intercept: bool) -> Design:
 
 
 def _near_origin(uniform: Chunk, intercept: bool) -> Origin:
-    middle = len(uniform) // 2
-    centre, y_centre = np.partition(uniform.X, middle, axis=0)[middle], np.partition(uniform.y, middle)[middle]
-    return Origin(centre * intercept, y_centre * intercept, intercept)
+    return Origin(medians(uniform.X) * intercept, ranked(uniform.y, 0.5) * intercept, intercept)
 
 
 def _moments(near: Origin, chunk: Chunk) -> tuple[Any, ...]:
-    table = np.empty((chunk.X.shape[1] + 2, len(chunk)))
-    table[0], table[-1] = 1.0, chunk.y - near.y_centre
-    np.subtract(chunk.X.T, near.centre[:, None], out=table[1:-1])
-    mass = chunk.w * chunk.counts
-    return int(chunk.counts.sum()), mass @ chunk.w, gram(table.T, mass)
+    X, y, mass = chunk.X - near.centre, chunk.y - near.y_centre, chunk.w * chunk.counts
+    sums, pulls = np.empty((X.shape[1] + 2,) * 2), mass * y
+    sums[1:-1, 1:-1] = gram(X, mass)
+    for end, weights in (0, mass), (-1, pulls):
+        sums[end] = sums[:, end] = np.concatenate([[weights.sum()], inner(weights, X), [weights @ y]])
+    return int(chunk.counts.sum()), mass @ chunk.w, sums
 
 
 def _spectrum(rows: Rows, moments: Moments) -> tuple[Array, Array, Array]:
@@ -227,14 +253,14 @@ def _whiten(scales: Array, values: Array, vectors: Array, cross: Array, intercep
     return Axes(basis, values, cross @ basis[1:], dots(vectors, vectors) < 1 - 1e-6), factor.T
 
 
-def _pick(origin: Origin, axes: Axes, risk: float, share: float, seed: int, chunk: Chunk) -> tuple[Any, ...]:
-    """Takes each row with a chance that grows with its leverage and its pull, so extreme rows are always taken."""
-    w = chunk.w / origin.mean_weight
-    residuals = chunk.y - origin.y_centre - origin.predictions((axes.basis @ axes.least_squares)[None], chunk.X)[0]
-    pulls, chance = w * residuals, np.ones(len(chunk))
-    sums = origin.sums((pulls * chunk.counts)[None], chunk.X)[0] @ axes.basis, (pulls * chunk.counts) @ residuals
-    if share < math.inf:
-        leverage = origin.leverage(axes, chunk.X) / max(len(axes.least_squares), 1)
-        chance = np.minimum(share / 3 * (1 + leverage * (w + pulls**2 / risk)), 1.0)
-    taken = chunk.drawn(chance, seed + 1)
-    return *sums, Picked(*origin.shift(chunk.single(taken)).columns(), 1 / chance[taken])
+def _pick(origin: Origin, axes: Axes, n: int, risk: float, share: float, seed: int, chunk: Chunk) -> tuple[Any, ...]:
+    """Takes each row with a chance that grows with its leverage and its pull, so extreme rows are always taken.
+
+    While the rows are whitened, HC3 costs little more. Rows with keys have no use for it.
+    """
+    rows = Whitened.of_chunk(chunk, origin, axes, n)
+    pulls, evenly = rows.w * rows.y, share / 3
+    chance = np.minimum(evenly + evenly / max(rows.Z.shape[1], 1) * rows.leverage * (rows.w + pulls**2 / risk), 1.0)
+    taken, pulls = chunk.drawn(chance, seed + 1), pulls * chunk.counts
+    hc3 = np.zeros(0) if chunk.keys.shape[1] else rows.hc3()
+    return inner(pulls, rows.Z), pulls @ rows.y, hc3, Picked(*chunk.single(taken).columns(), 1 / chance[taken])

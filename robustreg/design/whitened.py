@@ -5,10 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from robustreg.core.numerics import Array, dots
+from robustreg.core.numerics import Array, dots, gram, mapped
 from robustreg.core.rows import Chunk
 from robustreg.design.coordinates import Axes, Origin
-from robustreg.design.survey import Design
 
 ALONE = 1e-8  # a leverage this near 1 is 1
 
@@ -23,15 +22,9 @@ class Whitened:
     back: Array | None = None  # maps these rows' coefficients to the design's axes, if they differ
 
     @classmethod
-    def of_sample(cls, design: Design, axes: Axes) -> Whitened:
-        Z, sample = design.whitened, design.sample
-        return cls(Z, sample.y - Z @ axes.least_squares, sample.w, design.counts, design.n)
-
-    @classmethod
     def of_chunk(cls, chunk: Chunk, origin: Origin, axes: Axes, n: int) -> Whitened:
-        shifted = origin.shift(chunk)
-        Z = shifted.X @ axes.basis
-        return cls(Z, shifted.y - Z @ axes.least_squares, shifted.w, chunk.counts, n)
+        Z = origin.whiten(axes, chunk.X)
+        return cls(Z, chunk.y - origin.y_centre - Z @ axes.least_squares, chunk.w / origin.mean_weight, chunk.counts, n)
 
     def residuals(self, coef: Array) -> Array:
         """Of the fit that is `coef` from least squares."""
@@ -39,12 +32,16 @@ class Whitened:
 
     def slope_variance(self, axes: Axes) -> float:
         """That of least squares, summed over the slopes."""
-        lengths = np.square(self.Z[:, axes.slopes]).sum(1)
+        lengths = dots(self.Z[:, axes.slopes], self.Z[:, axes.slopes])
         return float(self.variance_weights * lengths @ (self.y**2 / (1 - self.hat)))
+
+    def hc3(self) -> Array:
+        """These rows' part of least squares' covariance: the sum of z z' (r / (1 - h))^2."""
+        return gram(self.Z, self.variance_weights * np.square(self.left_out))
 
     def to_axes(self, coef: Array) -> Array:
         """Coefficients of these rows, on the design's axes."""
-        return coef if self.back is None else coef @ self.back.T
+        return coef if self.back is None else mapped(coef, self.back.T)
 
     @cached_property
     def mass(self) -> Array:
@@ -62,6 +59,11 @@ class Whitened:
         return dots(self.Z, self.Z)
 
     @cached_property
+    def moments(self) -> Array:
+        """These rows' own second moment."""
+        return gram(self.Z, self.mass)
+
+    @cached_property
     def hat(self) -> Array:
         """The share of its own fitted value that each row decides, capped where it is nearly all."""
         return np.minimum(self.w * self.leverage / self.n, 0.8)
@@ -75,7 +77,7 @@ class Whitened:
     @cached_property
     def left_out(self) -> Array:
         """r / (1 - h): each residual had its row been left out of least squares; 0 where there would be no fit."""
-        return np.divide(self.y, self.spare, out=np.zeros(len(self.y)), where=self.spare > 0)
+        return self.y / np.where(self.spare > 0, self.spare, np.inf)
 
     @cached_property
     def reach(self) -> Array:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from robustreg.design.whitened import Whitened
 from robustreg.estimators.base import Estimator, Problem, TallFit
 from robustreg.estimators.nets import projected_net
 from robustreg.inference.base import Inference
@@ -25,7 +24,7 @@ class LeastSquares(Estimator):
 
     def fit(self, problem: Problem) -> LeastSquaresFit:
         design, axes = problem.design, problem.design.tall_axes
-        rows = Whitened.of_sample(design, axes)
+        rows = design.plain
         net = projected_net(
             {"least squares": axes.basis @ axes.least_squares}, rows.slope_variance(axes), problem, self.rules
         )

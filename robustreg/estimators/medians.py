@@ -7,7 +7,6 @@ import numpy as np
 
 from robustreg.core.numerics import Array
 from robustreg.design.projection import projector
-from robustreg.design.whitened import Whitened
 from robustreg.estimators.base import Estimator, Problem, TallFit
 from robustreg.estimators.nets import projected_net
 from robustreg.estimators.wide.estimator import Wide
@@ -26,7 +25,7 @@ class MediansFit(TallFit):
 class Medians(Estimator):
     def fit(self, problem: Problem) -> MediansFit:
         design, axes = problem.design, problem.design.tall_axes
-        rows, plain = Whitened.of_sample(design, axes), axes.basis @ axes.least_squares
+        rows, plain = design.plain, axes.basis @ axes.least_squares
         region = problem.region.holding(plain[1:])
         start = projector(region, design, None)(plain[None])[0]
         point = block_oracle(design, region, problem.settings).minimax(start)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from robustreg.core.numerics import TINY, Array, dots, gram, whitener
+from robustreg.core.numerics import TINY, Array, dots, whitener
 from robustreg.core.rows.chunks import Totals
 from robustreg.design.whitened import ALONE, Whitened
 from robustreg.inference.sandwich import Influence, effective_number
@@ -65,7 +65,7 @@ class Groups:
     @cached_property
     def _to_unit(self) -> Array:
         """Makes the sample's own second moment the identity, so that the groups' shares sum to it exactly."""
-        return whitener(gram(self.sample.Z, self.sample.mass))
+        return whitener(self.sample.moments)
 
     @cached_property
     def _spectra(self) -> list[tuple[Array, Array, Array]]:

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from robustreg.core.numerics import TINY, Array, dots, gram
+from robustreg.core.numerics import TINY, Array, dots, gram, mapped
 from robustreg.core.rows import Chunk
+from robustreg.core.rows.chunks import blocks
 from robustreg.design.coordinates import Axes, Origin
 from robustreg.design.survey import Design
 from robustreg.design.whitened import ALONE, Whitened
@@ -96,13 +97,16 @@ class Independent(Sandwich):
     @cached_property
     def vcov(self) -> Array:
         some = self._borrowed > 0
-        (own,) = self.summed(partial(_squares, self.influence))
+        own = self.design.hc3 if self._plain else None
+        own = self.summed(partial(_squares, self.influence))[0] if own is None else own
         return own * self.undone + gram(self.sample.Z[some], (self.sample.variance_weights * self._borrowed)[some])
 
     def unmeasured(self, contrasts: Array) -> Array:
         """Those whose variance is mostly borrowed for rows that fit exactly, such as the one row of a level."""
         rows, sd = self.sample, self.design.tall_axes.residual_sd
         exact = (rows.spare == 0) | (np.abs(rows.y) < ALONE * sd)
+        if not exact.any():
+            return np.zeros(len(contrasts), bool)
         borrowed = (rows.variance_weights * self._borrowed)[exact] @ np.square(rows.Z[exact] @ contrasts.T)
         return (borrowed > dots(contrasts @ self.vcov, contrasts) / 2) & (sd > self.design.rounding)
 
@@ -114,13 +118,11 @@ class Independent(Sandwich):
         """
         if self.textbook:
             return np.full(len(contrasts), self.residual_df)
-        by_design = np.square(self.sample.Z @ contrasts.T)
-        terms = self._terms @ contrasts.T
-        by_terms = np.square(terms) + by_design * self._borrowed[:, None]
-        df = np.minimum(self._effective(by_design), 3 * self._effective(by_terms)) + 1
-        terms *= self.sample.w[:, None]
-        terms /= np.sqrt(self.sample.counts @ np.square(terms)) + 1e-150
-        skew = np.square(self.sample.counts @ (terms * terms * terms))
+        unit = contrasts / (np.abs(contrasts).max(1, keepdims=True, initial=0.0) + TINY)
+        sums = sum(self._powers(unit, block) for block in blocks(len(self.sample.y), len(contrasts)))
+        by_design, by_terms, squares, cubes, design_squares, term_squares = np.asarray(sums)
+        df = np.minimum(by_design**2 / (design_squares + TINY), 3 * by_terms**2 / (term_squares + TINY)) + 1
+        skew = cubes**2 / (squares**3 + TINY)
         return np.minimum(
             np.minimum(df, np.maximum(1 / (1 / df + SKEW_COST * skew), LEAST_DF_FROM_SKEW)), self.residual_df
         )
@@ -143,6 +145,25 @@ class Independent(Sandwich):
 
     def describe(self) -> dict[str, Any]:
         return {"kind": "independent"}
+
+    @property
+    def _plain(self) -> bool:
+        """Whether each row's terms are a multiple of its features."""
+        return self.influence is least_squares_influence
+
+    def _powers(self, contrasts: Array, block: slice) -> Array:
+        """For each contrast, the sums over a few rows that `df` needs."""
+        rows, unit = self.sample, self.design.tall_axes.residual_sd + 1e-150
+        w, counts, along = rows.w[block, None], rows.counts[block], mapped(rows.Z[block], contrasts.T)
+        terms = along * rows.left_out[block, None] if self._plain else mapped(self._terms[block], contrasts.T)
+        terms *= w / unit
+        along *= w
+        by_design, squares = np.square(along, out=along), terms * terms
+        by_terms = by_design * (self._borrowed[block, None] / unit**2)
+        by_terms += squares
+        terms *= squares
+        sums = [counts @ each for each in (by_design, by_terms, squares, terms)]
+        return np.array([*sums, *(counts @ np.square(each, out=each) for each in (by_design, by_terms))])
 
     @cached_property
     def _terms(self) -> Array:
@@ -174,4 +195,4 @@ def _whitened(
 
 
 def _squares(influence: Influence, rows: Whitened, keys: Array) -> tuple[Any, ...]:
-    return (gram(influence(rows, True), rows.variance_weights),)
+    return (rows.hc3() if influence is least_squares_influence else gram(influence(rows, True), rows.variance_weights),)

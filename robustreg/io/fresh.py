@@ -9,7 +9,7 @@ import numpy as np
 
 from robustreg.core.errors import InputError, keyword
 from robustreg.core.numerics import Array
-from robustreg.core.rows.local import part_rows
+from robustreg.core.rows.chunks import chunk_rows
 from robustreg.core.text import listing
 from robustreg.design.dataset import Observed
 from robustreg.design.spec import Column, ModelSpec, as_indexes
@@ -66,7 +66,7 @@ class Reading:
     def tables(self, values: Array, tally: Tally) -> Iterator[Array]:
         """From a coded batch, a few rows at a time, since indicators can take far more room than their codes."""
         positions, groups = self.spec.positions(tally.spellings), self.groups(values, tally)
-        step = part_rows(len(self.spec.names))
+        step = chunk_rows(len(self.spec.names))
         for rows in (slice(start, start + step) for start in range(0, max(len(values), 1), step)):
             features = self.spec.features(values[rows], positions)
             yield np.hstack([features, groups[rows]]) if self.labels else features

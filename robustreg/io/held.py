@@ -11,7 +11,7 @@ from robustreg.core.errors import Notice
 from robustreg.core.numerics import Array
 from robustreg.core.progress import tracked
 from robustreg.core.rows import Chunk, LocalRows, Rows
-from robustreg.core.rows.local import part_rows
+from robustreg.core.rows.chunks import chunk_rows
 from robustreg.core.rows.spool import Spool
 from robustreg.design.spec import ModelSpec, as_indexes
 from robustreg.io.coding import Tally, check_levels, code
@@ -39,7 +39,7 @@ class Placement:
     size: int
 
     def loaders(self, readers: list[Reader], cache: Cache | None = None) -> list[Callable[[], Chunk]]:
-        step = part_rows(len(self.spec.names))
+        step = chunk_rows(len(self.spec.names))
         return [partial(self._load, readers, cache, slice(start, start + step)) for start in range(0, self.size, step)]
 
     def _load(self, readers: list[Reader], cache: Cache | None, rows: slice) -> Chunk:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robustreg.core.numerics import ROUNDING, Array, deviations, dots, gram
+from robustreg.core.numerics import ROUNDING, Array, deviations, dots, gram, mapped, medians, ranked
 from robustreg.core.rows import Chunk
+from robustreg.design.coordinates import Origin
 from robustreg.screen.gaps import APART
 
 BULK = 0.65  # the share of rows whose residuals set the scale
@@ -36,8 +37,8 @@ class Start:
         sizes *= np.minimum(chunk.w / self.typical_weight, 1.0) / self.scale
         far = np.flatnonzero(sizes > beyond)
         if self.uncertainty is not None:
-            X = np.column_stack([np.ones(len(far)), chunk.X[far] - self.centre])
-            sizes[far[sizes[far] ** 2 < EXTRAPOLATION**2 * dots(X @ self.uncertainty, X)]] = 0.0
+            X = Origin(self.centre, 0.0, True).shifted(chunk.X[far])
+            sizes[far[sizes[far] ** 2 < EXTRAPOLATION**2 * dots(mapped(X, self.uncertainty), X)]] = 0.0
         sizes[far[chunk.y[far] == 0]] = 0.0
         return sizes
 
@@ -45,7 +46,7 @@ class Start:
 def high_breakdown_start(sample: Chunk) -> Start:
     """Reweighted least squares with weights that redescend, begun from the rows that are central in every column."""
     n, d = sample.X.shape
-    ordered, weight = np.sort(sample.y), float(np.median(sample.w))
+    ordered, weight = np.sort(sample.y), ranked(sample.w, 0.5)
     level, steps = ordered[n // 2], np.diff(ordered)
     rounding = 1e3 * ROUNDING * _bulk(np.abs(ordered))
     y = sample.y - level
@@ -55,41 +56,41 @@ def high_breakdown_start(sample: Chunk) -> Start:
     least_scale = max(rounding, steps[steps > 0].min() / 2)  # a discrete target is no finer than its steps
     if n < ROWS_A_COLUMN * (d + 1):
         return Start(np.zeros(d), np.zeros(d), level, max(_bulk(np.abs(y)), least_scale), False, weight)
-    centre = np.sort(sample.X.T, axis=1)[:, n // 2]
-    X = np.column_stack([np.ones(n), sample.X - centre])
+    centre = medians(sample.X)
+    X = Origin(centre, 0.0, True).shifted(sample.X)
     remoteness = _remoteness(X[:, 1:])
-    least_weight = 1e-8 / (1 + remoteness) ** 2  # rows that alone inform a column still determine it
+    least_weight, doubt = 1e-8 / (1 + remoteness) ** 2, np.maximum(remoteness / REMOTE, 1.0)
     weights = redescending(remoteness + (y / max(_bulk(np.abs(y)), least_scale)) ** 2 / 2)
     coef, residuals = np.zeros(d + 1), y
     for _ in range(ROUNDS):
-        weights = np.maximum(weights, least_weight)
+        weights = np.maximum(weights, least_weight)  # rows that alone inform a column still determine it
         moments = gram(X, weights)
-        scales = deviations(np.diag(moments))
-        unit_moments = moments / np.outer(scales, scales) + 1e-12 * np.eye(d + 1)
+        scales = deviations(moments.diagonal())
+        unit_moments = moments / scales / scales[:, None]
+        unit_moments.flat[:: d + 2] += 1e-12
         step = np.linalg.solve(unit_moments, (weights * residuals) @ X / scales) / scales
         coef += step
         before, residuals = residuals, y - X @ coef
         spread = _bulk(np.abs(residuals)) * n / (n - d - 1)
         scale = max(spread, least_scale)
-        if _bulk(np.abs(residuals - before)) < 0.05 * scale and np.abs(residuals - before).max() < scale:
+        if (moves := np.abs(residuals - before)).max() < scale and _bulk(moves) < 0.05 * scale:
             break
-        weights = redescending((residuals / scale) ** 2 * np.maximum(remoteness / REMOTE, 1.0))
+        weights = redescending((residuals / scale) ** 2 * doubt)
     uncertainty = np.linalg.inv(unit_moments) / np.outer(scales, scales)
-    exact = np.median(np.abs(residuals)) <= ROUNDED * least_scale
+    exact = ranked(np.abs(residuals), 0.5) <= ROUNDED * least_scale
     tied = exact and np.sum(np.abs(residuals) > APART * least_scale) > max(2, n / 50)
     return Start(centre, coef[1:], level + coef[0], least_scale if tied else scale, bool(tied), weight, uncertainty)
 
 
 def _bulk(sizes: Array) -> float:
-    rank = int(BULK * len(sizes))
-    return float(np.partition(sizes, rank)[rank]) / BULK_QUANTILE
+    return ranked(sizes, BULK) / BULK_QUANTILE
 
 
 def _remoteness(X: Array) -> Array:
     """How far each row is from the medians: about 1 for a typical row. Indicators and other tied columns are spared."""
     spreads = np.sort(np.abs(X.T), axis=1)[:, [len(X) // 2, int(BULK * len(X))]]
     squares = np.square(X) @ np.where(spreads[:, 0] > 0, deviations(spreads[:, 1]) ** -4, 0.0)
-    typical = float(np.median(squares))
+    typical = ranked(squares, 0.5)
     return squares / typical if typical > 0 else np.zeros(len(X))
 
 

@@ -1,11 +1,12 @@
 """The default's fine oracle. With A known, one estimate of the risk's gradient at the home side settles every match."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from robustreg.core.means import trim_count
-from robustreg.core.numerics import TINY, Array
+from robustreg.core.numerics import TINY, Array, dots
 from robustreg.core.settings import Settings
 from robustreg.design.survey import Design
 from robustreg.tournament.matches import Challenge
@@ -63,21 +64,22 @@ def filtered_pull(design: Design, home: Array, budget: float) -> tuple[Array, fl
     rows = np.argpartition(np.abs(pulls) * np.sqrt(design.leverage), -size)[-size:]
     terms = design.whitened[rows] * pulls[rows, None] - design.whiten(plain[None])
     terms /= (unit := np.abs(terms).max(initial=0.0) + TINY)
-    kept, lengths, left = design.counts[rows].copy(), np.square(terms).sum(1), budget
+    kept, lengths, left = design.counts[rows].copy(), dots(terms, terms), budget
     for _ in range(MOST_ROUNDS):
-        direction = terms[np.argmax(kept * lengths)]
+        direction = terms[(kept * lengths).argmax()]
         for _ in range(POWER_STEPS):
             direction = (kept * (terms @ direction)) @ terms
-            direction /= np.linalg.norm(direction) + 1e-150
+            direction /= math.sqrt(direction @ direction) + 1e-150
         along = terms @ direction
         if left <= 0:
             break
-        squares = np.square(along / (np.abs(along).max() + TINY)) * (kept > 0)
-        order = np.argsort(-squares)
-        top = order[np.cumsum(kept[order]) - kept[order] < budget]
-        taken = kept[top] * squares[top] / (squares.max() + TINY)
-        kept[top] -= taken * min(left / (taken.sum() + 1e-150), 1.0)
-        left = left - taken.sum() if taken.any() else 0.0
+        sizes = np.abs(along) * (kept > 0)
+        order = (-sizes).argsort()
+        top = order[: kept[order].cumsum().searchsorted(budget) + 1]
+        taken = kept[top] * np.square(sizes[top] / (sizes[top[0]] + TINY))
+        total = taken.sum()
+        kept[top] -= taken * min(left / (total + 1e-150), 1.0)
+        left = left - total if total else 0.0
     gone = design.counts[rows] - kept
     mean = (design.n * plain - (gone * pulls[rows]) @ sample.X[rows]) / (design.n - gone.sum())
     return mean, float(kept @ np.square(along * unit)) * budget / design.n**2

@@ -62,7 +62,7 @@ def _wanted(width: int) -> int:
 
 
 def _share(wanted: int, among: float) -> float:
-    return 1.0 if among <= ALL_ROWS else wanted / among
+    return 1.0 if among <= ALL_ROWS else min(wanted / among, 1.0)
 
 
 def _count(rows: Rows, wanted: int, among: float, seed: int) -> tuple[Any, ...]:
@@ -79,7 +79,7 @@ def _tally(share: float, seed: int, chunk: Chunk) -> tuple[Any, ...]:
         all="ignore"
     ):  # one product finds any gap or wild value; its uneven factors keep two from cancelling
         mixed = chunk.X @ np.log(np.arange(chunk.X.shape[1]) + 3.0) + chunk.y + 1.01 * chunk.w
-        mixed += 0 * chunk.keys.sum(1)
+        mixed += sum(0 * key for key in chunk.keys.T)
         whole = chunk.counts == np.floor(chunk.counts)
     if (
         not np.abs(mixed).max(initial=0) <= LARGEST
@@ -96,7 +96,7 @@ def _tally(share: float, seed: int, chunk: Chunk) -> tuple[Any, ...]:
         empty = np.isnan(cells)
         gaps, lost = empty.sum(0), chunk[empty.any(1) & ~bad.any(1)]
         chunk = chunk[~(empty | bad).any(1) & (chunk.w > 0) & (chunk.counts > 0)]
-    targets = np.array([[len(y), y.sum(), np.square(y).sum()] for y in (chunk.y, lost.y[~np.isnan(lost.y)])])
+    targets = np.array([[len(y), y.sum(), y @ y] for y in (chunk.y, lost.y[~np.isnan(lost.y)])])
     picked = chunk.single(chunk.drawn(share, seed))
     first_lost = Picked(lost.ids[:LISTED_ROWS])
     sizes = np.array([len(chunk), chunk.counts.sum()])

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
 
@@ -11,7 +11,8 @@ import numpy as np
 
 from robustreg.core.numerics import Array
 
-CHUNK_CELLS = 160_000  # a chunk and its copies stay in cache
+CHUNK_CELLS = 640_000  # with fewer, threads spend their time handing over the interpreter's lock
+BLOCK_CELLS = 100_000
 LEAST_CHUNK_ROWS = 2_000  # wide chunks still need enough rows to pay for a d x d sum
 
 
@@ -42,20 +43,21 @@ class Chunk:
         return len(self.y)
 
     def __getitem__(self, which: Any) -> Chunk:
-        return Chunk(*(column[which] for column in self.columns()))
+        return Chunk(*[column[which] for column in self.columns()])
 
     def columns(self) -> tuple[Array, ...]:
         return self.X, self.y, self.w, self.ids, self.keys, self.counts
 
     def drawn(self, chance: Array | float, seed: int) -> Array:
         """Positions of a sample that takes each of the rows stood for with this chance. A position may repeat."""
-        copies = np.ceil(self.counts * chance - lots(self.ids, seed))
-        taken = np.flatnonzero(copies)
-        return np.repeat(taken, copies[taken].astype(int))
+        expected, drawn = self.counts * chance, lots(self.ids, seed)
+        (taken,) = (expected > drawn).nonzero()
+        return taken.repeat(np.ceil(expected[taken] - drawn[taken]).astype(int))
 
     def single(self, positions: Array) -> Chunk:
         """These rows, each standing for itself alone."""
-        return replace(self[positions], counts=np.ones(len(positions)))
+        X, y, w, ids, keys = (column[positions] for column in self.columns()[:-1])
+        return Chunk(X, y, w, ids, keys, np.ones(len(y)))
 
     def pieces(self) -> Iterator[Chunk]:
         step = chunk_rows(self.X.shape[1])
@@ -124,6 +126,12 @@ def chunk_rows(width: int) -> int:
     return max(CHUNK_CELLS // (width + 4), LEAST_CHUNK_ROWS)
 
 
+def blocks(size: int, width: int) -> Iterator[slice]:
+    """Runs of rows that stay in cache, for work with many steps and small sums."""
+    step = max(BLOCK_CELLS // (width + 4), 1)
+    return (slice(start, start + step) for start in range(0, size, step))
+
+
 def merge(left: tuple[Any, ...], right: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(a + b for a, b in zip(left, right))
 
@@ -143,7 +151,9 @@ def _everything(chunk: Chunk) -> tuple[Any, ...]:
 
 def lots(ids: Array, seed: int) -> Array:
     """A uniform draw from [0, 1) for each id: the same however the rows are cut into chunks."""
-    bits = (ids.astype(np.uint64) + np.uint64((seed * 0x2545F4914F6CDD1D + 1) % 2**64)) * np.uint64(0x9E3779B97F4A7C15)
+    bits = ids.astype(np.uint64)
+    bits += np.uint64((seed * 0x2545F4914F6CDD1D + 1) % 2**64)
+    bits *= np.uint64(0x9E3779B97F4A7C15)
     bits ^= bits >> np.uint64(32)
     bits *= np.uint64(0xD6E8FEB86659FD93)
     return (bits >> np.uint64(11)).view(np.int64) * 2.0**-53

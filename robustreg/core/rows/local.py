@@ -13,7 +13,6 @@ from robustreg.core.numerics import Array
 from robustreg.core.progress import tracked
 from robustreg.core.rows.chunks import Chunk, Rows, Task, chunk_rows, fold_part, merge
 
-CHUNKS_A_PART = 4
 MOST_THREADS = 8  # passes are bound by memory long before this
 NARROW = 100  # up to this many columns, threads over chunks beat threads inside each matrix product
 
@@ -37,21 +36,17 @@ class LocalRows(Rows):
             pool.shutdown(cancel_futures=True)
 
 
-def part_rows(width: int) -> int:
-    return CHUNKS_A_PART * chunk_rows(width)
-
-
 def in_memory(
     X: Array, y: Array, w: Array | None = None, counts: Array | None = None, keys: Array | None = None
 ) -> LocalRows:
-    step = part_rows(X.shape[1])
+    step = chunk_rows(X.shape[1])
     parts = [partial(_part, (X, y, w, counts, keys), start, step) for start in range(0, max(len(y), 1), step)]
     return LocalRows(parts, *X.shape)
 
 
 def of_chunk(chunk: Chunk, width: int) -> LocalRows:
     width = max(width, chunk.X.shape[1])
-    step = part_rows(width)
+    step = chunk_rows(width)
     parts = [partial(chunk.__getitem__, slice(start, start + step)) for start in range(0, max(len(chunk), 1), step)]
     return LocalRows(parts, len(chunk), width)
 

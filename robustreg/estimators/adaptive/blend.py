@@ -35,9 +35,9 @@ class Blend:
     agreement: float  # 1 where the robust pilots agree, falling to 0
     symmetry: float  # the weight of the efficient centre, in the level
     centre_pilot: str | None  # whose centre that is
-    vcov: Array  # of the slopes, roughly
-    anchor_variance: float  # summed over the slopes
-    anchor_covariance: float  # with the blend, summed likewise
+    variance: float  # summed over the slopes
+    anchor_variance: float  # summed likewise
+    anchor_covariance: float  # with the blend
 
 
 def blend_pilots(fits: PilotFits, design: Design, settings: Settings) -> Blend:
@@ -65,9 +65,11 @@ def blend_pilots(fits: PilotFits, design: Design, settings: Settings) -> Blend:
             gap = offsets[centre][0] - anchor[0]
             symmetry = _share_of_centre(plain, gap, clipped, scores[centre] * fits.rows_of(centre).reach[:, 0])
             coef[0] += symmetry * gap
-    vcov = _rough_vcov(fits, {name: share * scores[name] for name, share in shares.items()})
+    own, weighted = _blended_scores(fits, shares)
+    variance = (overlap * own + 2 * weighted_overlap * weighted) @ own
+    variance += _overlap(fits.weighted, fits.weighted, slopes) @ weighted**2 if weighted.any() else 0.0
     with_blend = sum(share * with_anchor[name] for name, share in shares.items())
-    return Blend(coef, anchor, shares, agreement, symmetry, centre, vcov, with_anchor["anchor"], with_blend)
+    return Blend(coef, anchor, shares, agreement, symmetry, centre, variance, with_anchor["anchor"], with_blend)
 
 
 def relative_sd(terms: Array, p: int) -> float:
@@ -126,17 +128,21 @@ def _overlap(left: Whitened, right: Whitened, slopes: slice) -> Array:
     return left.variance_weights * dots(left.reach[:, slopes], right.reach[:, slopes])
 
 
-def _rough_vcov(fits: PilotFits, scores: dict[str, Array]) -> Array:
-    """With many columns it is taken as isotropic: its largest directions are then a small part of it."""
+def _blended_scores(fits: PilotFits, shares: dict[str, float]) -> Array:
+    """Of the plain pilots, and of the weighted ones."""
+    both = np.zeros((2, len(fits.plain.y)))
+    for name, pilot in fits.pilots.items():
+        both[int(pilot.weighted)] += shares[name] * fits.scores[name]
+    return both
+
+
+def rough_vcov(fits: PilotFits, blend: Blend) -> Array:
+    """Of the slopes. With many columns it is taken as isotropic: its largest directions are then a small part of it."""
     slopes, p = fits.axes.slopes, len(fits.axes.eigenvalues)
-    parts = [
-        (rows, np.sum(own, axis=0))
-        for rows, weighted in ((fits.plain, False), (fits.weighted, True))
-        if (own := [scores[name] for name, pilot in fits.pilots.items() if pilot.weighted == weighted])
-    ]
     if p > MANY_COLUMNS:
-        return np.eye(p) * sum(_overlap(left, right, slopes) @ (a * b) for left, a in parts for right, b in parts) / p
-    influence = np.sum([rows.reach[:, slopes] * score[:, None] for rows, score in parts], axis=0)
+        return np.eye(p) * blend.variance / p
+    own, weighted = _blended_scores(fits, blend.shares)[:, :, None]
+    influence = fits.plain.reach[:, slopes] * own + fits.weighted.reach[:, slopes] * weighted
     return gram(influence, fits.plain.variance_weights)
 
 

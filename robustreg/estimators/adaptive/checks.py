@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robustreg.core.distributions import chi_square_quantile
-from robustreg.core.numerics import TINY, Array, dots, gram, quantiles, whitener
+from robustreg.core.numerics import TINY, Array, dots, gram, mapped, quantiles, whitener
 from robustreg.design.whitened import Whitened
 from robustreg.estimators.adaptive.blend import Blend, fade
 from robustreg.estimators.adaptive.pilots import PilotFits
@@ -18,6 +18,7 @@ from robustreg.estimators.adaptive.pilots import PilotFits
 SIZE = 0.01  # of each test: failing by chance costs the estimate its efficiency
 SIZE_FOR_PRECISION = 0.1  # here it costs only width, and passing wrongly costs coverage
 MOST_LEVERAGE = 0.1  # on average; beyond it, residuals are mixtures that look more even and symmetric than the noise
+NO_TRUST = 0.01  # less counts as none, and spares the other tests
 UNEQUAL_GROUPS = 0.05  # the rank correlation that comes of demeaning short groups more than long ones
 
 type ChiSquare = tuple[float, int]  # a statistic and its degrees of freedom
@@ -38,18 +39,23 @@ class Trust:
 def trust_in(fits: PilotFits, blend: Blend, intercept: bool, demeaned: bool) -> Trust:
     rows, slopes, p = fits.plain, fits.axes.slopes, len(fits.axes.eigenvalues)
     usable = blend.agreement * fade(float(rows.mass @ (rows.w * rows.leverage)) / rows.n, MOST_LEVERAGE, 6)
-    if usable < 0.01:
+    if usable < NO_TRUST:
         return Trust(0.0, 0.0)
     fit = (fits.axes.least_squares + fits.offsets["score"])[slopes]
     place = rows.Z[:, slopes] @ fit / (np.linalg.norm(fit) + TINY)
     place /= np.sqrt(1 + place * place / 4)
     remoteness = np.log(rows.leverage + p / 4 + 1e-9)
-    curved = _association(np.column_stack([place**2, place**3, remoteness]), fits.scores["score"], rows, rows.Z)
-    sound, skewed = [curved, _hausman(blend, slopes, p)], _skewed(fits, intercept)
-    sound += [_slopes_differ(fits)] if demeaned else []
+    skewed = _skewed(fits, intercept)
     shape = _passes(skewed, SIZE)
     if intercept and shape < 1:
-        shape = max(shape, _passes(_uneven(fits, np.column_stack([place, place**2, remoteness])), SIZE))
+        shape = max(shape, _passes(_uneven(fits, np.array([place, place**2, remoteness]).T), SIZE))
+    if usable * shape < NO_TRUST:
+        return Trust(0.0, 0.0)
+    bends = np.array([place**2, place**2 * place, remoteness]).T
+    scaling = whitener(rows.moments)
+    bends -= mapped(rows.Z, scaling @ ((bends.T * rows.mass) @ rows.Z @ scaling).T)
+    sound = [_association(bends, fits.scores["score"], rows), _hausman(blend, slopes, p)]
+    sound += [_slopes_differ(fits)] if demeaned else []
     return Trust(usable * _passes(sound, SIZE) * shape, usable * _passes(sound + skewed, SIZE_FOR_PRECISION))
 
 
@@ -60,7 +66,7 @@ def _passes(tests: list[ChiSquare], size: float) -> float:
 def _hausman(blend: Blend, slopes: slice, p: int) -> ChiSquare:
     """The blend against the anchor. Where they are nearly one fit, the variance of their gap is itself noise."""
     gap = (blend.coef - blend.anchor)[slopes]
-    variance = blend.anchor_variance - 2 * blend.anchor_covariance + float(np.trace(blend.vcov))
+    variance = blend.anchor_variance - 2 * blend.anchor_covariance + blend.variance
     return p * float(gap @ gap) / (max(variance, 0.1 * blend.anchor_variance) + TINY), p
 
 
@@ -86,7 +92,7 @@ def _uneven(fits: PilotFits, terms: Array) -> list[ChiSquare]:
     linear = (
         p * float(pulls @ pulls) / (mass**2 @ dots(columns, columns) / 12 + TINY)
     )  # ranks have a variance of 1 / 12
-    return [(linear, p), _association(terms, ranks, rows, rows.Z[:, :1])]
+    return [(linear, p), _association(terms - mass @ terms, ranks, rows)]
 
 
 def _slopes_differ(fits: PilotFits) -> ChiSquare:
@@ -107,10 +113,9 @@ def _ranks(values: Array, mass: Array) -> Array:
     return (np.cumsum(shares) - shares / 2)[places] - 0.5
 
 
-def _association(terms: Array, values: Array, rows: Whitened, controls: Array) -> ChiSquare:
-    """The score statistic for E(values x terms) = 0, once the whitened `controls` are taken out of the terms."""
-    rest = terms - controls @ np.linalg.lstsq(gram(controls, rows.mass), (controls.T * rows.mass) @ terms)[0]
-    products = rest[:, rows.mass @ rest**2 > 1e-12] * values[:, None]
+def _association(terms: Array, values: Array, rows: Whitened) -> ChiSquare:
+    """The score statistic for E(values x terms) = 0. What the fit could have absorbed must be out of the terms."""
+    products = (terms.T[rows.mass @ terms**2 > 1e-12] * values).T
     means = rows.mass @ products
     scaling = whitener(gram(products - means, rows.mass**2))
     return float(np.sum((means @ scaling) ** 2)), scaling.shape[1]

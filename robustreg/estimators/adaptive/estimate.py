@@ -11,7 +11,7 @@ from robustreg.core.numerics import TINY, Array, gram, whitener
 from robustreg.core.settings import Settings
 from robustreg.design.oracle import DistanceOracle
 from robustreg.design.survey import Design
-from robustreg.estimators.adaptive.blend import Blend, blend_pilots, fade
+from robustreg.estimators.adaptive.blend import Blend, blend_pilots, fade, rough_vcov
 from robustreg.estimators.adaptive.checks import Trust, trust_in
 from robustreg.estimators.adaptive.pilots import PilotFits, fit_pilots
 from robustreg.estimators.adaptive.shrinkage import floor_factors, ridge, ridge_prior
@@ -121,7 +121,7 @@ class Estimate:
         gain = np.trace(vcov) * max(1 - blend.anchor_covariance / (blend.anchor_variance + TINY), 0.0)
         stein, trust = float(gain / (gap @ gap + 1e-150)), self.trust.estimate
         share = min((0.5 + TRUSTED * trust) * stein, 1 / 3 + TRUSTED * trust, 1.0)
-        return share, (1 - share) * vcov + share * blend.vcov
+        return share, (1 - share) * vcov + share * rough_vcov(self.fits, blend)
 
     def _shrunk(self) -> dict[str, Array]:
         (share, vcov), slopes = self.predictive, self.fits.axes.slopes

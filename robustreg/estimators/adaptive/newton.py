@@ -1,15 +1,26 @@
 """Solves a pilot's equation, mean(z psi(y - <z, b>)) + tilt = 0, on the sample."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from robustreg.core.numerics import TINY, Array, gram
 from robustreg.design.whitened import Whitened
 from robustreg.estimators.adaptive.scores import Score
 
-SETTLED = 0.01  # a squared step, against the squared statistical error
+SETTLED = 0.5  # a squared step, against the squared statistical error; the next would be under a hundredth of it
+SETTLED_WITH_MANY_COLUMNS = 0.03  # and here about a tenth
 MOST_STEPS = 25
 RUNAWAY = 3.0  # no solution lies this many root mean square residuals from its start
 HESSIAN_BUDGET = 3e6  # multiplications for one Newton step
+
+
+@dataclass(frozen=True)
+class Root:
+    coef: Array
+    residuals: Array
+    variance: float  # summed over the coefficients
+    moves: Array  # times each row's features, its part in the way from the start
 
 
 def curvatures(rows: Whitened, score: Score, residuals: Array) -> tuple[Array, Array]:
@@ -18,33 +29,47 @@ def curvatures(rows: Whitened, score: Score, residuals: Array) -> tuple[Array, A
     return values, np.maximum(slopes, np.minimum(0.15 + 8 * rows.hat, 1.0) * score.secants(residuals, values))
 
 
-def solve(rows: Whitened, score: Score, start: Array, residuals: Array, tilt: Array | float) -> tuple[Array, float]:
-    """Newton's method on the sample's equation plus `tilt`. Also returns the solution's total variance.
+def solve(rows: Whitened, score: Score, start: Array, residuals: Array, tilt: Array | float, exact: bool) -> Root:
+    """Newton's method on the sample's equation plus `tilt`. Unless the tilt makes that `exact` for all the rows, the
+    sample's own error is the measure of what is near enough.
 
     A bounded score cannot balance every tilt. The steps then run away, and the pilot stays where it was.
     """
-    coef, furthest = start, RUNAWAY**2 * float(rows.mass @ (residuals * residuals + rows.y * rows.y))
+    coef, furthest, before = start, RUNAWAY**2 * float(rows.mass @ (residuals * residuals + rows.y * rows.y)), residuals
+    spread = rows.leverage * (rows.variance_weights if exact else rows.mass**2)
+    settled = SETTLED if _affordable(len(start)) >= len(residuals) else SETTLED_WITH_MANY_COLUMNS
     for _ in range(MOST_STEPS):
         values, slopes = curvatures(rows, score, residuals)
         gradient, weights = (rows.mass * values) @ rows.Z + tilt, rows.mass * slopes
-        variance = float((rows.variance_weights * rows.leverage) @ (values * values) / (weights.sum() ** 2 + TINY))
-        step = _newton_step(rows, weights, gradient)
+        total = weights.sum() + 1e-150
+        variance = float(spread @ (values * values)) / total**2
+        step = _newton_step(rows, slopes, weights, total, gradient)
         change = rows.Z @ step
         length = (gradient @ step) / (weights @ (change * change) + TINY)
         coef, residuals = coef + length * step, residuals - length * change
-        if np.sum((coef - start) ** 2) > furthest:
-            return start, variance
-        if length**2 * (step @ step) <= SETTLED * variance:
+        if (coef - start) @ (coef - start) > furthest:
+            return Root(start, before, variance, np.zeros(len(before)))
+        if length**2 * (step @ step) <= settled * variance:
             break
-    return coef, variance
+    return Root(coef, residuals, variance, weights * (before - residuals) / total)
 
 
-def _newton_step(rows: Whitened, weights: Array, gradient: Array) -> Array:
+def _affordable(p: int) -> int:
+    return int(HESSIAN_BUDGET / p**2)
+
+
+def _newton_step(rows: Whitened, slopes: Array, weights: Array, total: float, gradient: Array) -> Array:
     """With many columns, only the rows of most leverage get their own curvature; the rest share the average."""
-    p, average = len(gradient), weights.sum() / rows.mass.sum()
-    affordable = int(HESSIAN_BUDGET / p**2)
-    if affordable >= len(weights):
-        return np.linalg.solve(gram(rows.Z, weights) + 1e-9 * average * np.eye(p), gradient)
+    p = len(gradient)
+    if (affordable := _affordable(p)) >= len(weights):
+        (bent,) = (slopes != 1).nonzero()
+        if 8 * len(bent) < len(slopes) and slopes.max() <= 1:  # as under clipping
+            hessian = rows.moments - gram(rows.Z[bent], (rows.mass - weights)[bent])
+        else:
+            hessian = gram(rows.Z, weights)
+        hessian.flat[:: p + 1] += 1e-9 * total
+        return np.linalg.solve(hessian, gradient)
+    average = total / rows.mass.sum()
     excess = weights - average * rows.mass
     top = np.argpartition(np.abs(excess) * rows.leverage * (rows.counts == 1), -1 - min(p, affordable))
     top = top[-1 - min(p, affordable) :]

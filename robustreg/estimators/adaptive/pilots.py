@@ -24,7 +24,8 @@ from robustreg.estimators.adaptive.scores import Clip, Learned, Score
 
 HUBER_BUDGET = 0.12  # of the rows: Gaussian noise is then clipped near 3 deviations, heavy noise much nearer
 LEAST_ROWS = 20  # beyond the number of coefficients, to learn anything about the noise
-SETTLED_ON_ALL_ROWS = 0.3  # each pass cuts the error about tenfold, so what is left after such a step is small
+SETTLED_ON_ALL_ROWS = 0.01  # the squared error that sampling leaves, against the statistical one
+PLAINLY = 6.0  # standard deviations of a squared gap from the anchor
 MOST_PASSES = 8
 
 
@@ -62,8 +63,8 @@ class PilotFits:
 
 
 def fit_pilots(design: Design, axes: Axes, settings: Settings) -> PilotFits:
-    plain, p = Whitened.of_sample(design, axes), len(axes.least_squares)
-    pilots = {"anchor": anchor_of(plain, design, settings)}
+    plain, p = design.plain, len(axes.least_squares)
+    pilots = {"anchor": anchor_of(design, settings)}
     weighted, scale = plain, None
     if min(design.effective_n - p, 4 * design.informative) >= LEAST_ROWS:
         learned = partial(Learned.tuned, intercept=design.origin.intercept)
@@ -74,15 +75,17 @@ def fit_pilots(design: Design, axes: Axes, settings: Settings) -> PilotFits:
         residuals = plain.residuals(pilots["score"].coef)
         if scale := ScaleModel.fitted(plain, residuals, axes.least_squares + pilots["score"].coef, axes.slopes):
             weighted = scale.reweighted(plain)
-            start = (plain.mass * (weighted.y - residuals * np.exp(-scale.log_scales(plain)))) @ weighted.Z
-            pilots["weighted anchor"] = _tuned(weighted, _anchor_clip(design, settings), start, 4)
-            pilots["weighted score"] = _tuned(weighted, learned, start, 2)
+            shrink = np.exp(-scale.log_scales(plain))
+            for name, tune, rounds in ("anchor", _anchor_clip(design, settings), 4), ("score", learned, 1):
+                start = (plain.mass * shrink * (plain.Z @ pilots[name].coef)) @ weighted.Z
+                pilots[f"weighted {name}"] = _tuned(weighted, tune, start, rounds)
     fits = PilotFits(pilots, axes, plain, weighted, scale)
     return fits if design.complete else _finished(fits, design)
 
 
-def anchor_of(plain: Whitened, design: Design, settings: Settings) -> Pilot:
+def anchor_of(design: Design, settings: Settings) -> Pilot:
     """Every row that it clips is in the sample, and least squares is known, so it needs no pass of its own."""
+    plain = design.plain
     tilt = -(plain.mass * plain.y) @ plain.Z
     return _tuned(plain, partial(_anchor_clip(design, settings), by_weight=True), np.zeros(len(tilt)), 6, tilt)
 
@@ -100,14 +103,15 @@ def clip_budget(design: Design, settings: Settings, rows: float) -> float:
 
 
 def _tuned(
-    rows: Whitened, tune: Callable[[Whitened, Array], Score], coef: Array, rounds: int, tilt: Array | float = 0.0
+    rows: Whitened, tune: Callable[[Whitened, Array], Score], coef: Array, rounds: int, tilt: Array | None = None
 ) -> Pilot:
     """Alternates between tuning the score on the residuals and solving for the coefficients."""
+    residuals = rows.residuals(coef)
     for _ in range(rounds):
-        residuals = rows.residuals(coef)
         score = tune(rows, residuals)
-        before, (coef, variance) = coef, solve(rows, score, coef, residuals, tilt)
-        if (coef - before) @ (coef - before) < 0.3 * variance:
+        root = solve(rows, score, coef, residuals, 0.0 if tilt is None else tilt, tilt is not None)
+        step, coef, residuals = root.coef - coef, root.coef, root.residuals
+        if step @ step < 0.3 * root.variance:
             break
     return Pilot(score, coef, rows.back is not None)
 
@@ -119,24 +123,34 @@ def _scores(pilot: Pilot, rows: Whitened) -> Array:
 
 
 def _finished(fits: PilotFits, design: Design) -> PilotFits:
-    """Each pass measures how the sample's equations differ from the true ones; the sample then solves those."""
-    moving = [name for name in fits.pilots if name != "anchor"]
+    """Each pass measures how the sample's equations differ from the true ones; the sample then solves those.
+
+    What is then left is the sample's error in the step, whose variance the sample itself shows. A pilot that is plainly
+    biased gets a share of about variance / bias^2, so it need only be found to within a part of its bias. And the fit
+    then goes at most a third of the way to any pilot.
+    """
+    moving, slopes = [name for name in fits.pilots if name != "anchor"], fits.axes.slopes
+    by_chance = fits.plain.slope_variance(fits.axes) * (1 + PLAINLY * math.sqrt(2 / max(len(fits.axes.eigenvalues), 1)))
     for _ in range(MOST_PASSES):
         if not moving:
             break
         pilots, offsets = dict(fits.pilots), np.array([fits.offsets[name] for name in moving])
         scale = fits.scale if any(pilots[name].weighted for name in moving) else None
         task = partial(_gradients, design.origin, fits.axes, scale, [pilots[name] for name in moving], offsets)
-        for name, gradient in zip(moving.copy(), design.rows.fold(task, "Fitting")[0] / design.n):
+        variances, left = {}, {}
+        for name, gradient in zip(moving, design.rows.fold(task, "Fitting")[0] / design.n):
             pilot, rows = pilots[name], fits.rows_of(name)
             residuals = rows.residuals(pilot.coef)
             on_sample = (rows.mass * pilot.score.values(residuals)) @ rows.Z
             tilt = (gradient if rows.back is None else gradient @ rows.back) - on_sample
-            coef, variance = solve(rows, pilot.score, pilot.coef, residuals, tilt)
-            pilots[name] = replace(pilot, coef=coef)
-            if np.sum((coef - pilot.coef) ** 2) <= SETTLED_ON_ALL_ROWS * variance:
-                moving.remove(name)
+            root = solve(rows, pilot.score, pilot.coef, residuals, tilt, True)
+            pilots[name], variances[name] = replace(pilot, coef=root.coef), root.variance
+            left[name] = (rows.leverage * (1 - 1 / rows.counts)) @ np.square(root.moves)
         fits = replace(fits, pilots=pilots)
+        gaps = {name: (offset - fits.offsets["anchor"])[slopes] for name, offset in fits.offsets.items()}
+        biases = {name: max(gap @ gap - by_chance, 0.0) for name, gap in gaps.items()}
+        allowed = SETTLED_ON_ALL_ROWS * (3**2 if any(biases.values()) else 1)
+        moving = [name for name in moving if left[name] > allowed * (variances[name] + biases[name])]
     return fits
 
 
@@ -148,7 +162,7 @@ def _gradients(
     lines = origin.predictions((np.vstack([fits, scale.directions.T]) if scale else fits) @ axes.basis.T, chunk.X)
     shrink = np.ones(1)
     if scale:
-        leverage = origin.leverage(axes, chunk.X) if scale.uses_leverage else np.zeros(len(chunk))
+        leverage = origin.leverage(axes, chunk.X) if scale.uses_leverage else 0.0
         shrink = np.exp(-scale.log_scales_at(lines[len(pilots) :], leverage))
     y, values = chunk.y - origin.y_centre, lines[: len(pilots)]
     for pilot, row in zip(pilots, values):

@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import reduce
+from typing import Any, Self
 
 import numpy as np
 
-from robustreg.core.numerics import TINY, Array, gram, quantiles, whitener
+from robustreg.core.numerics import TINY, Array, gram, mapped, quantiles, whitener
 from robustreg.design.whitened import Whitened
 
 SIGNIFICANT = 4.0  # a term's squared t-statistic must pass this
@@ -34,7 +35,7 @@ class ScaleModel:
         directions = np.zeros((len(fit), 2))
         directions[slopes, 0] = fit[slopes] / (np.linalg.norm(fit[slopes]) + TINY)
         typical = float(len(fit))
-        terms = _terms(directions.T @ rows.Z.T, rows.leverage, typical)[:3]
+        terms = np.array(_terms(directions.T @ rows.Z.T, rows.leverage, typical)[:3])
         terms -= (terms @ mass)[:, None]
         unmix = np.linalg.inv(np.linalg.cholesky((terms * mass) @ terms.T + 1e-6 * np.eye(3)))
         effects = unmix @ (terms @ (mass * target))
@@ -46,7 +47,7 @@ class ScaleModel:
             return None
         directions[slopes, 1] = index / length
         coef = STRETCH * np.append(effects @ unmix, strength)
-        logs = coef @ _terms(directions.T @ rows.Z.T, rows.leverage, typical)
+        logs = _combined(coef, _terms(directions.T @ rows.Z.T, rows.leverage, typical))
         limits = quantiles(logs, mass, [0.02, 0.998])
         return cls(directions, typical, coef, limits, whitener(gram(rows.Z, mass * np.exp(-2 * logs.clip(*limits)))))
 
@@ -57,19 +58,23 @@ class ScaleModel:
     def log_scales(self, rows: Whitened) -> Array:
         return self.log_scales_at(self.directions.T @ rows.Z.T, rows.leverage)
 
-    def log_scales_at(self, lines: Array, leverage: Array) -> Array:
+    def log_scales_at(self, lines: Array, leverage: Array | float) -> Array:
         """`lines` holds each row's position along the two directions."""
-        return np.clip(self.coef @ _terms(lines, leverage, self.typical_leverage), *self.limits)
+        return _combined(self.coef, _terms(lines, leverage, self.typical_leverage)).clip(*self.limits)
 
     def reweighted(self, rows: Whitened) -> Whitened:
         """The rows, each divided by its scale."""
         shrink = np.exp(-self.log_scales(rows))
-        Z = rows.Z @ self.back
+        Z = mapped(rows.Z, self.back)
         Z *= shrink[:, None]
         return replace(rows, Z=Z, y=rows.y * shrink, back=self.back)
 
 
-def _terms(lines: Array, leverage: Array, typical_leverage: float) -> Array:
+def _terms(lines: Array, leverage: Array | float, typical_leverage: float) -> list[Any]:
     """Each is bounded or grows slowly, so a far row cannot get an absurd weight."""
-    fitted, index = lines / np.sqrt(1 + lines * lines / 9)
-    return np.array([fitted, fitted * fitted, np.log(leverage + 0.25 * typical_leverage), index])
+    fitted, index = (3 * line / np.sqrt(9 + line * line) for line in lines)
+    return [fitted, fitted * fitted, np.log(leverage + 0.25 * typical_leverage), index]
+
+
+def _combined(coef: Array, terms: list[Array]) -> Array:
+    return reduce(np.add, [own * term for own, term in zip(coef, terms) if own])

@@ -94,11 +94,13 @@ class Learned:
             local = [(q[2] - q[0]) / 2, (q[3] - q[0]) / 3, (q[3] - q[1]) / 1.5, scale, (q[5] - q[3]) / 1.5]
             widths = np.maximum([*local, (q[6] - q[3]) / 3, 2 * scale, 8 * scale], 0.1 * scale)
         values, flatness = _sigmoids(residuals, centres, widths)
-        values, slopes = ties @ values, (ties * (scale / widths)) @ (flatness * flatness * flatness)
-        means, mean_slopes = values @ mass * (not odd), slopes @ mass
-        values -= means[:, None]
-        slopes -= mean_slopes[:, None]
-        cost = (values * mass) @ values.T + ROUGHNESS * (mass @ mass) * ((slopes * mass) @ slopes.T)
+        (means, spread), (mean_slopes, wiggles) = (
+            _moments(values, mass, ties),
+            _moments(flatness * flatness * flatness, mass, ties * (scale / widths)),
+        )
+        means *= not odd
+        cost = spread - means * means[:, None]
+        cost += ROUGHNESS * (mass @ mass) * (wiggles - mean_slopes * mean_slopes[:, None])
         shares = nonnegative_minimum(cost + 1e-9 * np.eye(len(cost)), mean_slopes)
         shares *= scale / (shares @ mean_slopes)  # so that psi' averages 1
         heights = shares @ ties
@@ -116,6 +118,11 @@ class Learned:
         return np.abs(values) / (np.abs(residuals - self.middle) + 0.2 * self.scale)
 
 
+def _moments(values: Array, mass: Array, mixes: Array) -> tuple[Array, Array]:
+    """The means, and the mean products, of mixes of the rows of values."""
+    return mixes @ (values @ mass), mixes @ ((values * mass) @ values.T) @ mixes.T
+
+
 def _looks_symmetric(residuals: Array, mass: Array, scale: float) -> bool:
     """Under symmetry, a narrow and a wide sigmoid find the same centre."""
     widths = scale * np.array([1.0, 4.0])
@@ -131,6 +138,6 @@ def _sigmoids(residuals: Array, centres: Array, widths: Array) -> tuple[Array, A
     u *= (1 / widths)[:, None]
     flatness = u * u
     flatness += 1
-    np.reciprocal(np.sqrt(flatness, out=flatness), out=flatness)
+    np.divide(1.0, np.sqrt(flatness, out=flatness), out=flatness)
     u *= flatness
     return u, flatness

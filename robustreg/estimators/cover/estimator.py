@@ -14,7 +14,6 @@ from robustreg.core.rows import Chunk
 from robustreg.core.rows.chunks import lots
 from robustreg.core.settings import Settings
 from robustreg.design.survey import Design, survey
-from robustreg.design.whitened import Whitened
 from robustreg.estimators.adaptive.estimator import Adaptive
 from robustreg.estimators.base import Estimator, Problem, TallFit
 from robustreg.estimators.cover.middle import Probed
@@ -82,7 +81,7 @@ class Cover(Estimator):
             doublings=max(one.doublings, other.doublings),
         )
         axes = design.tall_axes
-        return CoverFit(problem, start.region, outcome, axes, Whitened.of_sample(design, axes), start)
+        return CoverFit(problem, start.region, outcome, axes, design.plain, start)
 
     def _start(self, problem: Problem) -> TallFit:
         unplayed = replace(problem.settings, without=(*problem.settings.without, "tournament"))

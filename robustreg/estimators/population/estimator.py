@@ -103,10 +103,10 @@ def fit_with(population: Population, estimator: Estimator, problem: Problem, nam
 def _control(problem: Problem, population: Population, training: Training, match: Match) -> Control | None:
     """None where the trees find nothing."""
     design, rows = problem.design, training.rows
-    axes, plain = design.tall_axes, Whitened.of_sample(design, design.tall_axes)
+    axes = design.tall_axes
     if axes.residual_sd <= design.rounding or not len(axes.eigenvalues):
         return None
-    anchor, own = anchor_of(plain, design, problem.settings), Whitened.of_chunk(rows, design.origin, axes, design.n)
+    anchor, own = anchor_of(design, problem.settings), Whitened.of_chunk(rows, design.origin, axes, design.n)
     residuals = anchor.score.values(own.residuals(anchor.coef), own.w)
     unit = math.sqrt(np.mean(residuals**2)) + 1e-150
     slopes = (axes.basis @ (axes.least_squares + anchor.coef))[1:]
@@ -140,7 +140,7 @@ def _assisted(estimator: Estimator, problem: Problem, control: Control) -> Assis
     inner = estimator.fit(replace(problem, design=replace(rest, source=design), uniform=uniform))
     outcome = replace(inner.outcome, point=design.origin.adopt(inner.outcome.point, rest.origin))
     axes = design.tall_axes
-    return AssistedFit(problem, inner.region, outcome, axes, Whitened.of_sample(design, axes), inner, control)
+    return AssistedFit(problem, inner.region, outcome, axes, design.plain, inner, control)
 
 
 def _projected(forest: Forest, whitening: Whitening, chunk: Chunk) -> tuple[Any, ...]:
