@@ -77,6 +77,7 @@ class Solution:
 def solve(request: Request) -> Solution:
     _check(request, request.census.count)
     census, settings, absorbed, factors = request.every_row, request.settings, request.absorbed, request.spec.factors
+    census = census.dense() if request.population or "cover" in (settings.method, settings.net) else census
     if absorbed:
         _check(request, census.count, absorbed.df)
 

@@ -106,7 +106,7 @@ def _members(data: Dataset, settings: Settings) -> Population | None:
             f"covariance within the groups as {keyword('cov')}."
         )
     try:
-        census = data.population.census(settings.missing, settings.seed)
+        census = data.population.census(settings.missing, settings.seed).dense()
         if census.count < 2:
             raise InputError("Too few rows: it needs at least 2 complete ones.")
     except InputError as error:

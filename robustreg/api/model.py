@@ -78,7 +78,7 @@ class Model:
 
         A row holds the features, and then the position of each of its absorbed groups.
         """
-        features, groups = np.split(table, [len(self.coef)], axis=1)
+        features, groups = table[:, : len(self.coef)], np.asarray(table[:, len(self.coef) :])
         found = features @ self.coef + (self.absorbed.at(features, groups) if self.absorbed else self.intercept)
         if self.span:
             found[self.span.excludes(features)] = np.nan

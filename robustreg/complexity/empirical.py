@@ -29,7 +29,10 @@ class Oscillations:
     @classmethod
     def measure(cls, design: Design, point: Array, geometry: Geometry, seed: int) -> Oscillations:
         task = partial(_signed_sums, design.origin, point, len(geometry.width.pulls), seed)
-        sums = [total * math.sqrt(design.effective_n) / design.n for total in design.rows.fold(task, "Drawing signs")]
+        sums = [
+            total * math.sqrt(design.effective_n) / design.n
+            for total in design.rows.dense().fold(task, "Drawing signs")
+        ]
         curve = partial(WidthCurve, geometry.region, geometry.matrix, rank=geometry.width.rank)
         return cls(curve(sums[0], geometry.guess), curve(sums[1], geometry.guess / (geometry.sigma or 1.0)), geometry)
 

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-type Array = NDArray[Any]
+from robustreg.core.sparse import Sparse
+
+type Array = NDArray[Any]  # where it holds rows of features, it may be a `Sparse`
 
 TINY = 1e-300  # a divisor that turns 0 / 0 into 0
 ROUNDING = 1e-13  # relative size of the rounding error that a long sum of products leaves
@@ -13,11 +15,15 @@ ROUNDING = 1e-13  # relative size of the rounding error that a long sum of produ
 
 def dots(left: Array, right: Array) -> Array:
     """The inner product of each row of `left` with the same row of `right`."""
+    if isinstance(left, Sparse) and isinstance(right, Sparse):
+        return left.dots(right)
     return np.einsum("ij,ij->i", left, right)
 
 
 def gram(X: Array, weights: Array) -> Array:
     """X' diag(weights) X, for weights that are not negative."""
+    if isinstance(X, Sparse):
+        return X.gram(weights)
     if len(weights) and weights[0] == weights[-1] and weights.min() == weights.max():
         return weights[0] * inner(X.T, X)
     scaled = X * np.sqrt(weights)[:, None]
@@ -26,7 +32,7 @@ def gram(X: Array, weights: Array) -> Array:
 
 def inner(left: Array, right: Array) -> Array:
     """left @ right, where the result is small. There `@` keeps the interpreter's lock, and so stops threads."""
-    return np.dot(left, right)
+    return left @ right if isinstance(right, Sparse) else np.dot(left, right)
 
 
 def mapped(rows: Array, matrix: Array) -> Array:
@@ -51,9 +57,16 @@ def ranked(values: Array, share: float) -> float:
 
 def medians(X: Array) -> Array:
     """The upper middle value of each column."""
-    columns = X.T.copy()
+    which, filled = crowded(X)
+    columns, found = filled.T.copy(), np.zeros(X.shape[1])
     columns.partition(len(X) // 2)
-    return columns[:, len(X) // 2].copy()
+    found[which] = columns[:, len(X) // 2]
+    return found
+
+
+def crowded(X: Array) -> tuple[Any, Array]:
+    """Which columns, and their values. The others are known to be mostly 0."""
+    return (X.crowded, np.asarray(X[:, X.crowded])) if isinstance(X, Sparse) else (slice(None), X)
 
 
 def deviations(variances: Array) -> Array:

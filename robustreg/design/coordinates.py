@@ -10,6 +10,7 @@ import numpy as np
 
 from robustreg.core.numerics import Array, dots, inner
 from robustreg.core.rows import Chunk
+from robustreg.core.sparse import Sparse
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,9 @@ class Origin:
         return Chunk(X, chunk.y - self.y_centre, chunk.w / self.mean_weight, chunk.ids, chunk.keys, chunk.counts)
 
     def shifted(self, X: Array) -> Array:
-        columns = np.empty((len(self.centre) + 1, X.shape[0]))
+        if isinstance(X, Sparse):
+            return X.shifted(self.centre, self.intercept)
+        columns = np.empty((len(self.centre) + 1, len(X)))
         columns[0] = self.intercept
         np.subtract(X.T, self.centre[:, None], out=columns[1:])
         return columns.T
@@ -45,6 +48,8 @@ class Origin:
 
     def whiten(self, axes: Axes, X: Array) -> Array:
         """Unshifted rows on the axes."""
+        if isinstance(X, Sparse):
+            return self.shifted(X) @ axes.basis
         Z = np.empty((len(axes.least_squares), len(X)))
         Z[: axes.slopes.start] = 1.0
         np.matmul(axes.basis[1:, axes.slopes].T, (X - self.centre).T, out=Z[axes.slopes])

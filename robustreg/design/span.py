@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robustreg.core.numerics import Array, deviations
+from robustreg.core.rows.chunks import blocks
 from robustreg.design.survey import Design
 
 TOLERANCE = 1e-4  # in deviations of the columns
@@ -34,5 +35,9 @@ class Span:
         return cls(normals, normals @ centre)
 
     def excludes(self, features: Array) -> Array:
-        slack = 1 + 1e-7 * (np.abs(features) @ np.abs(self.normals).T)  # a far row, or one in single precision
-        return (np.abs(features @ self.normals.T - self.levels) > slack).any(1)
+        sizes, found = np.abs(features), np.zeros(len(features), bool)
+        for few in blocks(len(self.normals), len(features)):
+            normals = self.normals[few].T
+            slack = 1 + 1e-7 * (sizes @ np.abs(normals))  # a far row, or one in single precision
+            found |= (np.abs(features @ normals - self.levels[few]) > slack).any(1)
+        return found

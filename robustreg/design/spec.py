@@ -7,14 +7,17 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from operator import mul
 
 import numpy as np
 
 from robustreg.core.errors import InputError, keyword
 from robustreg.core.matrices import Numbered
 from robustreg.core.numerics import Array
+from robustreg.core.sparse import is_thin
 from robustreg.core.spelling import level_key
 from robustreg.design.bases import Basis
+from robustreg.design.entries import Entries, dense_table, sparse_table
 
 MOST_FEATURES = 5_000
 MOST_LEVELS = 1_000
@@ -43,13 +46,11 @@ class Column:
         places = {level_key(level): k for k, level in enumerate(self.levels or ())}
         return np.array([*(places.get(level_key(spelling), -1) for spelling in spellings), -1])
 
-    def block(self, values: Array, positions: Array | None) -> Array:
-        """A feature for each label. A blank or an unknown level gives NaN."""
+    def entries(self, values: Array, positions: Array | None) -> Entries:
+        """A blank or an unknown level gives NaN."""
         if self.levels is None or positions is None:
-            return self.basis(values) if self.basis else values[:, None]
-        level = positions[as_indexes(values), None]
-        kept = np.flatnonzero([each != self.reference for each in self.levels])
-        return np.where(level < 0, np.nan, level == kept)
+            return Entries.of_numbers(self.basis(values) if self.basis else values[:, None])
+        return Entries.of_levels(positions[as_indexes(values)], [each != self.reference for each in self.levels])
 
 
 @dataclass(frozen=True)
@@ -126,14 +127,23 @@ class ModelSpec:
         """For each column of levels, where one batch's spellings stand among them."""
         return {j: each.positions(spellings[j]) for j, each in enumerate(self.columns) if each.levels is not None}
 
+    @cached_property
+    def entries_a_row(self) -> int:
+        """The most features that are not 0 in one row."""
+        return sum(math.prod(len(each.labels) for _, each in term if each.levels is None) for term in self._parts)
+
+    @cached_property
+    def is_sparse(self) -> bool:
+        return is_thin(self.width, self.entries_a_row)
+
     def features(self, values: Array, positions: Mapping[int, Array]) -> Array:
         """From coded rows. Where the columns are the features already, nothing is copied."""
         if not positions and self.is_plain:
             return values[:, : len(self.columns)]
         distinct = {(j, column.reference): column for term in self._parts for j, column in term}
-        blocks = {key: column.block(values[:, key[0]], positions.get(key[0])) for key, column in distinct.items()}
-        products = [reduce(_products, [blocks[j, column.reference] for j, column in term]) for term in self._parts]
-        return np.hstack(products)
+        coded = {key: column.entries(values[:, key[0]], positions.get(key[0])) for key, column in distinct.items()}
+        terms = [reduce(mul, [coded[j, column.reference] for j, column in term]) for term in self._parts]
+        return sparse_table(terms) if self.is_sparse else dense_table(terms)
 
     @cached_property
     def _parts(self) -> list[list[tuple[int, Column]]]:
@@ -151,11 +161,6 @@ def _labels(term: Sequence[tuple[int, Column]]) -> Iterator[tuple[str, ...]]:
 def as_indexes(codes: Array) -> Array:
     """Coded levels as indexes into a lookup whose last entry is for a blank."""
     return np.nan_to_num(codes, nan=-1).astype(int)
-
-
-def _products(left: Array, right: Array) -> Array:
-    """Each column of `left` times each of `right`."""
-    return (left[:, :, None] * right[:, None, :]).reshape(len(left), left.shape[1] * right.shape[1])
 
 
 def levels_in(labels: Sequence[str]) -> dict[str, list[str]]:

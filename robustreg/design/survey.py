@@ -182,7 +182,7 @@ def survey(rows: Rows, uniform: Chunk, intercept: bool, seed: int) -> Design:
 
 def survey_wide(rows: Rows, intercept: bool) -> Design:
     """The design of a table with about as many columns as rows, or more. The rows are their own summary."""
-    chunk = gather(rows)
+    chunk = gather(rows).dense()
     n, mass = len(chunk), chunk.w / chunk.w.sum()
     mean = chunk.X[0] + mass @ (chunk.X - chunk.X[0])  # exact for a constant column
     origin = Origin(mean * intercept, float(mass @ chunk.y) * intercept, intercept, float(chunk.w.mean()))
@@ -230,7 +230,7 @@ def _spectrum(rows: Rows, moments: Moments) -> tuple[Array, Array, Array]:
     whitening = np.zeros((len(scales), len(roots)))
     whitening[varies] = axes / roots / scales[varies, None]
     again, turned = np.linalg.eigh(
-        rows.fold(partial(_whitened_moments, origin, whitening), "Summing products")[0] / moments.n
+        rows.dense().fold(partial(_whitened_moments, origin, whitening), "Summing products")[0] / moments.n
     )
     _, singular, directions = np.linalg.svd((turned * np.sqrt(np.maximum(again, 0.0))).T * roots @ axes.T)
     noise = ROUNDING * np.abs(directions) @ (1 + np.abs(origin.centre) / scales)[varies]  # of the stored values

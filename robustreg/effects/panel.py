@@ -105,7 +105,7 @@ class Panels:
     def gathered(self, rows: Rows, ways: int) -> tuple[Panel, Array]:
         """The panel of these rows, and their targets."""
         _check_room(rows.size * (rows.width + ways + 4))
-        chunk = Chunk(*rows.fold(_everything, "Collecting rows")[0].arrays())
+        chunk = Chunk(*rows.dense().fold(_everything, "Collecting rows")[0].arrays())
         return self.of(chunk, ways), chunk.y
 
     def of(self, rows: Chunk, ways: int) -> Panel:

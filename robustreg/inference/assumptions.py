@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robustreg.core.numerics import TINY, Array, dots
+from robustreg.core.rows.chunks import blocks
 from robustreg.design.survey import Design
 
 INFLUENTIAL_ROWS = 5
@@ -34,11 +35,11 @@ def _ratios(columns: Array, mass: Array) -> Array:
 
 def _heaviest(Z: Array, mass: Array) -> float:
     """Climbs the fourth moment from the directions of the farthest rows. In a wide table, takes the worst column."""
-    found = float(_ratios(Z, mass).max(initial=1.0))
+    found = max((float(_ratios(np.asarray(Z[:, few]), mass).max()) for few in blocks(*Z.shape[::-1])), default=1.0)
     if 0 < 5 * Z.shape[1] <= len(Z):
-        directions = Z[np.argsort(-mass * dots(Z, Z) ** 2)[:SEARCHES]]
+        directions = np.asarray(Z[np.argsort(-mass * dots(Z, Z) ** 2)[:SEARCHES]])
         for _ in range(5):
             values = Z @ (directions.T / (np.linalg.norm(directions, axis=1) + TINY))
-            directions = (values**3).T * mass @ Z
+            directions = (values * values * values).T * mass @ Z
         found = max(found, float(_ratios(values, mass).max()))
     return found

@@ -70,7 +70,7 @@ class Groups:
     @cached_property
     def _spectra(self) -> list[tuple[Array, Array, Array]]:
         """For the groups of each size in the sample: their places, and the eigenvalues and vectors of their shares."""
-        roots = (self.sample.Z @ self._to_unit) * np.sqrt(self.sample.mass)[:, None]
+        roots = np.asarray(self.sample.Z @ self._to_unit * np.sqrt(self.sample.mass)[:, None])
         order = np.argsort(self.sample_keys, kind="stable")
         keys, starts, sizes = np.unique(self.sample_keys[order], return_index=True, return_counts=True)
         spectra = []

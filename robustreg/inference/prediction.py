@@ -36,7 +36,7 @@ class NoiseBands:
 def noise_bands(design: Design, residuals: Array, index: Array) -> NoiseBands:
     """From the sample's held-out residuals, and a linear index of the noise level."""
     mass = design.mass / design.mass.sum()
-    places = (design.sample.X[:, 1:] + design.origin.centre) @ index
+    places = design.sample.X[:, 1:] @ index + design.origin.centre @ index
     count = int(np.clip(1 / (mass @ mass) // ROWS_A_BAND, 1, MOST_BANDS))
     edges = _edges(places, mass, count)
     bands, rows = np.searchsorted(edges, places), []

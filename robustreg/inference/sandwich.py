@@ -84,7 +84,8 @@ class Sandwich(ABC):
         design = self.design
         if design.complete:
             return task(self.sample, design.sample.keys)
-        return design.rows.fold(partial(_whitened, task, design.origin, design.tall_axes, design.n), "Summing errors")
+        rows = design.rows.dense() if design.sample.keys.shape[1] else design.rows
+        return rows.fold(partial(_whitened, task, design.origin, design.tall_axes, design.n), "Summing errors")
 
 
 class Independent(Sandwich):
@@ -119,7 +120,8 @@ class Independent(Sandwich):
         if self.textbook:
             return np.full(len(contrasts), self.residual_df)
         unit = contrasts / (np.abs(contrasts).max(1, keepdims=True, initial=0.0) + TINY)
-        sums = sum(self._powers(unit, block) for block in blocks(len(self.sample.y), len(contrasts)))
+        along, terms = mapped(self.sample.Z, unit.T), None if self._plain else mapped(self._terms, unit.T)
+        sums = sum(self._powers(along, terms, block) for block in blocks(*along.shape))
         by_design, by_terms, squares, cubes, design_squares, term_squares = np.asarray(sums)
         df = np.minimum(by_design**2 / (design_squares + TINY), 3 * by_terms**2 / (term_squares + TINY)) + 1
         skew = cubes**2 / (squares**3 + TINY)
@@ -151,11 +153,11 @@ class Independent(Sandwich):
         """Whether each row's terms are a multiple of its features."""
         return self.influence is least_squares_influence
 
-    def _powers(self, contrasts: Array, block: slice) -> Array:
-        """For each contrast, the sums over a few rows that `df` needs."""
+    def _powers(self, along: Array, terms: Array | None, block: slice) -> Array:
+        """For each contrast, the sums over a few rows that `df` needs. Those rows are overwritten."""
         rows, unit = self.sample, self.design.tall_axes.residual_sd + 1e-150
-        w, counts, along = rows.w[block, None], rows.counts[block], mapped(rows.Z[block], contrasts.T)
-        terms = along * rows.left_out[block, None] if self._plain else mapped(self._terms[block], contrasts.T)
+        w, counts, along = rows.w[block, None], rows.counts[block], np.asarray(along[block])
+        terms = along * rows.left_out[block, None] if terms is None else np.asarray(terms[block])
         terms *= w / unit
         along *= w
         by_design, squares = np.square(along, out=along), terms * terms

@@ -1,11 +1,12 @@
 """Arrays from Python, checked."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from robustreg.core.errors import InputError
 from robustreg.core.numerics import Array
+from robustreg.core.sparse import Sparse, csr
 
 
 def is_lazy(values: Any) -> bool:
@@ -14,9 +15,16 @@ def is_lazy(values: Any) -> bool:
 
 
 def as_table(X: Any, name: str = "X") -> Array:
-    """An array of real numbers, not copied where it is one already. A vector is one feature."""
-    if hasattr(X, "toarray"):
-        raise InputError(f"{name} is sparse, and only dense tables are supported. Pass {name}.toarray().")
+    """An array of real numbers, not copied where it is one already. A vector is one feature.
+
+    scipy's sparse matrices stay sparse.
+    """
+    if hasattr(X, "tocsr"):
+        entries: Any = csr(X.reshape(-1, 1) if X.ndim == 1 else X)
+        values = _numbers(entries.data, name).astype(float)
+        entries = csr((values, entries.indices.copy(), entries.indptr.copy()), shape=entries.shape)
+        entries.sum_duplicates()
+        return cast(Array, Sparse(entries))
     table = _numbers(X, name)
     if table.ndim not in (1, 2):
         raise InputError(f"{name} has the shape {table.shape}. Give a table with a row for each observation.")

@@ -10,6 +10,7 @@ import numpy as np
 from robustreg.core.errors import InputError, keyword
 from robustreg.core.numerics import Array
 from robustreg.core.rows.chunks import chunk_rows
+from robustreg.core.sparse import joined
 from robustreg.core.text import listing
 from robustreg.design.dataset import Observed
 from robustreg.design.spec import Column, ModelSpec, as_indexes
@@ -66,10 +67,10 @@ class Reading:
     def tables(self, values: Array, tally: Tally) -> Iterator[Array]:
         """From a coded batch, a few rows at a time, since indicators can take far more room than their codes."""
         positions, groups = self.spec.positions(tally.spellings), self.groups(values, tally)
-        step = chunk_rows(len(self.spec.names))
+        step = chunk_rows(len(self.spec.names), self.spec.is_sparse)
         for rows in (slice(start, start + step) for start in range(0, max(len(values), 1), step)):
             features = self.spec.features(values[rows], positions)
-            yield np.hstack([features, groups[rows]]) if self.labels else features
+            yield joined([features, groups[rows]], 1) if self.labels else features
 
     def groups(self, values: Array, tally: Tally) -> Array:
         ways = zip(tally.keys, values.T[len(self.spec.columns) :])
@@ -115,7 +116,7 @@ class Reading:
         if self.labels and is_lazy(X):
             X = X.compute_chunk_sizes()
         if groups := self._beside(X, vectors):
-            X = np.concatenate([X, np.array(groups).T], axis=1)
+            X = joined([X, np.array(groups).T], 1)
         if not is_lazy(X):
             return function(X)
         return X.rechunk({1: -1}).map_blocks(function, chunks=(X.chunks[0], (width,)), dtype=float)

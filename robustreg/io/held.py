@@ -39,7 +39,7 @@ class Placement:
     size: int
 
     def loaders(self, readers: list[Reader], cache: Cache | None = None) -> list[Callable[[], Chunk]]:
-        step = chunk_rows(len(self.spec.names))
+        step = chunk_rows(len(self.spec.names), self.spec.is_sparse)
         return [partial(self._load, readers, cache, slice(start, start + step)) for start in range(0, self.size, step)]
 
     def _load(self, readers: list[Reader], cache: Cache | None, rows: slice) -> Chunk:
@@ -67,7 +67,9 @@ class Held:
         shared: Cache = {}
 
         def make_rows(placements: list[Placement], size: int, width: int) -> Rows:
-            cache = shared if size * (width + len(layout.coded)) <= CACHED_CELLS else None
+            spec = placements[0].spec
+            cells = size * ((2 * spec.entries_a_row if spec.is_sparse else width) + len(layout.coded))
+            cache = shared if cells <= CACHED_CELLS else None
             loaders = [load for each, (readers, _) in zip(placements, batches) for load in each.loaders(readers, cache)]
             return LocalRows(loaders, size, width)
 

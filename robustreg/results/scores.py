@@ -13,6 +13,7 @@ from robustreg.core.numerics import ROUNDING, Array
 from robustreg.core.rows import Chunk, Picked
 from robustreg.core.rows.census import refuse_wild
 from robustreg.core.rows.chunks import Totals
+from robustreg.core.sparse import joined
 from robustreg.design.dataset import Observed
 
 RANKED_ROWS = 1_000_000  # beyond so many, the tenths are cut from a sample
@@ -92,7 +93,7 @@ def _in_order(label: str) -> tuple[bool, int, str]:
 
 def _judged(evaluate: Evaluate, delta: float, grouped: bool, chunk: Chunk) -> tuple[Chunk, int, int]:
     """The rows that can be scored, with their prediction and its interval as X; and how many cannot, by cause."""
-    table = evaluate(np.hstack([chunk.X, chunk.keys[:, grouped:]]), delta)
+    table = evaluate(joined([chunk.X, chunk.keys[:, grouped:]], 1), delta)
     gaps, unknown = np.isnan(chunk.y + chunk.w), np.isnan(table[:, 0])
     keys = np.nan_to_num(chunk.keys[:, 0], nan=-1) if grouped else np.zeros(len(chunk))
     scored = Chunk(table, chunk.y, chunk.w, chunk.ids, keys, chunk.counts)[~gaps & ~unknown & (chunk.w > 0)]

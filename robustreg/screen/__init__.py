@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from robustreg.core.numerics import Array
+from robustreg.core.numerics import Array, deviations, gram, medians
 from robustreg.core.rows import Chunk, Picked, Rows
 from robustreg.core.rows.census import Census
 from robustreg.core.rows.chunks import lots
@@ -46,18 +46,19 @@ def screen(census: Census, fraction: float, factors: Sequence[slice]) -> Screene
     beyond = max(counts[np.argmax(histogram(np.array(cuts[-1:]), np.ones(1))) :].sum(), 1)
     share = min(FAR_ROWS / beyond, 1.0)
     far = Chunk(*census.rows.fold(partial(_far_rows, start, cuts[-1], share), "Screening rows")[0].arrays())
-    if share == 1 and len(far) and len(np.unique(census.sample.X, axis=0)) > VARIED:
+    far = far.dense()
+    if share == 1 and len(far) and _varied(census.sample.X):
         # Where features vary, identical rows are one row repeated, and are no more evidence than one.
         first = np.unique(np.column_stack([far.X, far.y]), axis=0, return_index=True)[1]
         counts = counts - histogram(start.sizes(far), 1.0 - np.isin(np.arange(len(far)), first))
         if len(first) < len(far) and not fraction and not (cuts := find_cuts(counts, start.tied, fraction)):
             return keep_all(census)
         far = far[first][start.sizes(far[first], cuts[-1]) > cuts[-1]]
-    bulk = census.sample[start.sizes(census.sample, cuts[-1]) <= cuts[-1]]
+    bulk = census.sample[start.sizes(census.sample, cuts[-1]) <= cuts[-1]].dense()
     evidence = Evidence(far, bulk, 1 / share, census.count / len(census.sample))
 
     def count_between(distances: Distances, limits: Array) -> Array:
-        return census.rows.fold(partial(_between, distances, limits), "Screening rows")[0]
+        return census.rows.dense().fold(partial(_between, distances, limits), "Screening rows")[0]
 
     faults = find_faults(evidence, start, cuts, factors, bool(fraction), count_between)
     count, ids, shown = census.rows.fold(partial(_set_aside, faults, SHOWN_ROWS / beyond), "Setting rows aside")
@@ -65,6 +66,13 @@ def screen(census: Census, fraction: float, factors: Sequence[slice]) -> Screene
         return keep_all(census)
     rows, sample = census.rows.where(partial(_sound, faults)), census.sample[_sound(faults, census.sample)]
     return Screened(rows, census.count - count, sample, ids.arrays()[0], Chunk(*shown.arrays()), faults.codes)
+
+
+def _varied(X: Array) -> bool:
+    """Rows are told apart by one product, in single precision so that rounding does not part equal ones."""
+    shifted, factors = X - medians(X), np.random.default_rng(0).standard_normal(X.shape[1])
+    marks = shifted @ (factors / deviations(np.diag(gram(shifted, np.ones(len(X))))))
+    return len(np.unique(marks.astype(np.float32))) > VARIED
 
 
 def _sound(faults: Faults, chunk: Chunk) -> Array:

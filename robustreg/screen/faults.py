@@ -74,19 +74,19 @@ class Faults:
     giants: Giants | None = None
 
     def __call__(self, chunk: Chunk) -> Array:
-        sizes = self.start.sizes(chunk, self.cut)
-        far = np.flatnonzero(sizes > self.cut)
-        X, faulty = chunk.X[far], np.full(len(far), self.scattered)
+        far = np.flatnonzero(self.start.sizes(chunk, self.cut) > self.cut)
+        marks = np.zeros(len(chunk), bool)
+        marks[far] = np.concatenate([self._among_far(each) for each in chunk[far].pieces(dense=True)])
+        return marks
+
+    def _among_far(self, far: Chunk) -> Array:
+        X, sizes, faulty = far.X, self.start.sizes(far, self.cut), np.full(len(far), self.scattered)
         for columns, values in self.spared:
             faulty &= (X[:, columns] != values).any(1)
-        faulty |= np.isin(chunk.y[far], self.codes) | (self.distances(X) >= self.remote).any(1)
+        faulty |= np.isin(far.y, self.codes) | (self.distances(X) >= self.remote).any(1)
         for low, high in self.slips:
-            faulty |= (low < sizes[far]) & (sizes[far] <= high)
-        if self.giants:
-            faulty &= ~self.giants(chunk[far])
-        marks = np.zeros(len(chunk), bool)
-        marks[far] = faulty
-        return marks
+            faulty |= (low < sizes) & (sizes <= high)
+        return faulty & ~self.giants(far) if self.giants else faulty
 
 
 def find_faults(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robustreg.core.numerics import ROUNDING, Array, deviations, dots, gram, mapped, medians, ranked
+from robustreg.core.numerics import ROUNDING, Array, crowded, deviations, dots, gram, mapped, medians, ranked
 from robustreg.core.rows import Chunk
 from robustreg.design.coordinates import Origin
 from robustreg.screen.gaps import APART
@@ -57,8 +57,8 @@ def high_breakdown_start(sample: Chunk) -> Start:
     if n < ROWS_A_COLUMN * (d + 1):
         return Start(np.zeros(d), np.zeros(d), level, max(_bulk(np.abs(y)), least_scale), False, weight)
     centre = medians(sample.X)
-    X = Origin(centre, 0.0, True).shifted(sample.X)
-    remoteness = _remoteness(X[:, 1:])
+    X, (which, filled) = Origin(centre, 0.0, True).shifted(sample.X), crowded(sample.X)
+    remoteness = _remoteness(filled - centre[which])
     least_weight, doubt = 1e-8 / (1 + remoteness) ** 2, np.maximum(remoteness / REMOTE, 1.0)
     weights = redescending(remoteness + (y / max(_bulk(np.abs(y)), least_scale)) ** 2 / 2)
     coef, residuals = np.zeros(d + 1), y

@@ -53,7 +53,8 @@ class BlockMeans:
             roots = [np.sqrt(part.w / part.w.sum()) for part in parts]
             return [(part.X * own[:, None], part.y * own) for part, own in zip(parts, roots)]
         axes = design.tall_axes
-        grams, weights = design.rows.fold(partial(_grams, design.origin, axes, count, settings.seed), "Summing blocks")
+        task = partial(_grams, design.origin, axes, count, settings.seed)
+        grams, weights = design.rows.dense().fold(task, "Summing blocks")
         factors = [root(each / weight) for each, weight in zip(grams, weights) if weight > 0]
         return [(each[:, :-1] @ design.pseudo_X[:-1], each @ np.append(axes.least_squares, 1)) for each in factors]
 

@@ -64,7 +64,7 @@ class BartlMendelson(Tournament):
         return FilteredOracle(Search(design, oracle, region), settings)
 
     def judge(self, half: Design, origin: Origin, anchor: Array, oracle: DistanceOracle, settings: Settings) -> Judge:
-        return ChainedOracle(gather(half.rows), origin, anchor, oracle, settings)
+        return ChainedOracle(gather(half.rows).dense(), origin, anchor, oracle, settings)
 
 
 class LugosiMendelson(Tournament):

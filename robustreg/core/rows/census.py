@@ -10,7 +10,7 @@ import numpy as np
 
 from robustreg.core.errors import LARGEST, InputError, Notice, keyword
 from robustreg.core.numerics import Array
-from robustreg.core.rows.chunks import Chunk, Picked, Rows
+from robustreg.core.rows.chunks import Chunk, Picked, Rows, fold_part
 from robustreg.core.rows.local import of_chunk
 from robustreg.core.text import listing
 
@@ -28,6 +28,9 @@ class Census:
     count: int  # of the rows that they stand for
     sample: Chunk
     notices: list[Notice]
+
+    def dense(self) -> Census:
+        return Census(self.rows.dense(), self.count, self.sample.dense(), self.notices)
 
 
 def take_census(rows: Rows, sources: Sequence[str], missing: str | None, seed: int, counted: bool = False) -> Census:
@@ -74,33 +77,38 @@ def _usable(chunk: Chunk) -> Array:
 
 
 def _tally(share: float, seed: int, chunk: Chunk) -> tuple[Any, ...]:
-    gaps, lost, wild = np.zeros(chunk.X.shape[1] + 3 + chunk.keys.shape[1], int), chunk[:0], np.zeros((0, 2), int)
-    with np.errstate(
-        all="ignore"
-    ):  # one product finds any gap or wild value; its uneven factors keep two from cancelling
+    with np.errstate(all="ignore"):
+        # One product finds any gap or wild value. Its uneven factors keep two from cancelling.
         mixed = chunk.X @ np.log(np.arange(chunk.X.shape[1]) + 3.0) + chunk.y + 1.01 * chunk.w
         mixed += sum(0 * key for key in chunk.keys.T)
-        whole = chunk.counts == np.floor(chunk.counts)
-    if (
-        not np.abs(mixed).max(initial=0) <= LARGEST
-        or not (whole & (chunk.w > 0) & (chunk.counts > 0) & (chunk.counts <= MOST_COPIES)).all()
-    ):
-        cells = np.column_stack([chunk.X, chunk.y, chunk.w, chunk.counts, chunk.keys])
-        bad = np.abs(cells) > LARGEST
-        bad[:, chunk.X.shape[1] + 1] |= chunk.w < 0
-        bad[:, chunk.X.shape[1] + 2] |= (
-            (chunk.counts < 0) | (chunk.counts > MOST_COPIES) | (~whole & (chunk.counts > 0))
-        )
-        wild = np.argwhere(bad)[:1]
-        wild[:, 0] = chunk.ids[wild[:, 0]]
-        empty = np.isnan(cells)
-        gaps, lost = empty.sum(0), chunk[empty.any(1) & ~bad.any(1)]
-        chunk = chunk[~(empty | bad).any(1) & (chunk.w > 0) & (chunk.counts > 0)]
-    targets = np.array([[len(y), y.sum(), y @ y] for y in (chunk.y, lost.y[~np.isnan(lost.y)])])
+        sound = (np.abs(mixed) <= LARGEST) & (chunk.w > 0) & _countable(chunk.counts)
+    (suspects,) = (~sound).nonzero()
+    gaps, found = fold_part(_examined, chunk[suspects], dense=True)
+    sound[suspects], lost, faults = found.arrays()
+    lost, wild = suspects[lost], np.array([chunk.ids[suspects], faults]).T[faults >= 0][:1]
+    first_lost, lost_targets = Picked(chunk.ids[lost[:LISTED_ROWS]]), chunk.y[lost]
+    chunk = chunk[sound] if len(suspects) else chunk
+    targets = np.array([[len(y), y.sum(), y @ y] for y in (chunk.y, lost_targets[~np.isnan(lost_targets)])])
     picked = chunk.single(chunk.drawn(share, seed))
-    first_lost = Picked(lost.ids[:LISTED_ROWS])
     sizes = np.array([len(chunk), chunk.counts.sum()])
     return sizes, np.append(gaps, len(lost)), first_lost, Picked(wild), targets, Picked(*picked.columns())
+
+
+def _countable(counts: Array) -> Array:
+    return (counts == np.floor(counts)) & (counts > 0) & (counts <= MOST_COPIES)
+
+
+def _examined(chunk: Chunk) -> tuple[Any, ...]:
+    """The gaps in each column; and for each row, whether it is usable, whether it is lost to a gap, and the column of
+    its first wild value, or -1.
+    """
+    cells = np.concatenate([chunk.X, np.array([chunk.y, chunk.w, chunk.counts]).T, chunk.keys], axis=1)
+    bad, empty = np.abs(cells) > LARGEST, np.isnan(cells)
+    bad[:, chunk.X.shape[1] + 1] |= chunk.w < 0
+    bad[:, chunk.X.shape[1] + 2] |= (np.abs(chunk.counts) > 0) & ~_countable(chunk.counts)
+    wild, gapped = bad.any(1), empty.any(1)
+    usable = ~(wild | gapped) & (chunk.w > 0) & (chunk.counts > 0)
+    return empty.sum(0), Picked(usable, gapped & ~wild, np.where(wild, bad.argmax(1), -1))
 
 
 def _refuse_wild(wild: Picked, sources: Sequence[str], width: int) -> None:

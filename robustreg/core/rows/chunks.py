@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from robustreg.core.numerics import Array
+from robustreg.core.sparse import Sparse, joined
 
 CHUNK_CELLS = 640_000  # with fewer, threads spend their time handing over the interpreter's lock
 BLOCK_CELLS = 100_000
 LEAST_CHUNK_ROWS = 2_000  # wide chunks still need enough rows to pay for a d x d sum
+SPARSE_ROWS_A_COLUMN = 200  # and sparse ones for a product of two such matrices
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,15 @@ class Chunk:
         X, y, w, ids, keys = (column[positions] for column in self.columns()[:-1])
         return Chunk(X, y, w, ids, keys, np.ones(len(y)))
 
-    def pieces(self) -> Iterator[Chunk]:
-        step = chunk_rows(self.X.shape[1])
+    def dense(self) -> Chunk:
+        return Chunk(np.asarray(self.X, float), *self.columns()[1:])
+
+    def pieces(self, dense: bool = False) -> Iterator[Chunk]:
+        sparse = isinstance(self.X, Sparse) and not dense
+        step = chunk_rows(self.X.shape[1], sparse)
         for start in range(0, max(len(self), 1), step):
-            piece = self[start : start + step]
-            yield Chunk(piece.X.astype(float, copy=False), *piece.columns()[1:])
+            piece = self if len(self) <= step else self[start : start + step]
+            yield piece if sparse else piece.dense()
 
 
 class Picked:
@@ -78,7 +84,7 @@ class Picked:
         return both
 
     def arrays(self) -> list[Array]:
-        return [np.concatenate(column) if len(column) > 1 else column[0] for column in zip(*self.pieces)]
+        return [joined(column) if len(column) > 1 else column[0] for column in zip(*self.pieces)]
 
 
 class Totals:
@@ -87,7 +93,7 @@ class Totals:
     def __init__(self, keys: Array, values: Array) -> None:
         distinct, places = np.unique(keys, return_inverse=True)
         sums = np.empty((values.shape[1], len(distinct)))
-        for own, column in zip(sums, values.T):
+        for own, column in zip(sums, np.asarray(values).T):
             own[:] = np.bincount(places, column)
         self.picked = Picked(distinct, sums.T)
 
@@ -119,11 +125,15 @@ class Rows(ABC):
         return self.through(partial(_kept, keep))
 
     def through(self, change: Callable[[Chunk], Chunk], width: int | None = None) -> Rows:
-        return _Changed(self, change, width or self.width)
+        return _Changed(self, partial(_on_changed, change), width or self.width)
+
+    def dense(self) -> Rows:
+        """For work that needs every cell. Sparse rows then come a few at a time."""
+        return _Changed(self, partial(fold_part, dense=True), self.width)
 
 
-def chunk_rows(width: int) -> int:
-    return max(CHUNK_CELLS // (width + 4), LEAST_CHUNK_ROWS)
+def chunk_rows(width: int, sparse: bool = False) -> int:
+    return max(CHUNK_CELLS // (width + 4), LEAST_CHUNK_ROWS, sparse * SPARSE_ROWS_A_COLUMN * width)
 
 
 def blocks(size: int, width: int) -> Iterator[slice]:
@@ -136,8 +146,8 @@ def merge(left: tuple[Any, ...], right: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(a + b for a, b in zip(left, right))
 
 
-def fold_part(task: Task, part: Chunk) -> tuple[Any, ...]:
-    return reduce(merge, map(task, part.pieces()))
+def fold_part(task: Task, part: Chunk, dense: bool = False) -> tuple[Any, ...]:
+    return reduce(merge, map(task, part.pieces(dense)))
 
 
 def gather(rows: Rows) -> Chunk:
@@ -160,14 +170,14 @@ def lots(ids: Array, seed: int) -> Array:
 
 
 class _Changed(Rows):
-    def __init__(self, rows: Rows, change: Callable[[Chunk], Chunk], width: int) -> None:
-        self.rows, self.change, self.size, self.width = rows, change, rows.size, width
+    def __init__(self, rows: Rows, run: Callable[[Task, Chunk], tuple[Any, ...]], width: int) -> None:
+        self.rows, self.run, self.size, self.width = rows, run, rows.size, width
 
     def fold(self, task: Task, label: str) -> tuple[Any, ...]:
-        return self.rows.fold(partial(_on_changed, task, self.change), label)
+        return self.rows.fold(partial(self.run, task), label)
 
 
-def _on_changed(task: Task, change: Callable[[Chunk], Chunk], chunk: Chunk) -> tuple[Any, ...]:
+def _on_changed(change: Callable[[Chunk], Chunk], task: Task, chunk: Chunk) -> tuple[Any, ...]:
     return task(change(chunk))
 
 

@@ -12,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 from robustreg.core.numerics import Array
 from robustreg.core.progress import tracked
 from robustreg.core.rows.chunks import Chunk, Rows, Task, chunk_rows, fold_part, merge
+from robustreg.core.sparse import Sparse, is_thin
 
 MOST_THREADS = 8  # passes are bound by memory long before this
 NARROW = 100  # up to this many columns, threads over chunks beat threads inside each matrix product
@@ -38,10 +39,11 @@ class LocalRows(Rows):
 
 def in_memory(
     X: Array, y: Array, w: Array | None = None, counts: Array | None = None, keys: Array | None = None
-) -> LocalRows:
-    step = chunk_rows(X.shape[1])
+) -> Rows:
+    step = chunk_rows(X.shape[1], isinstance(X, Sparse))
     parts = [partial(_part, (X, y, w, counts, keys), start, step) for start in range(0, max(len(y), 1), step)]
-    return LocalRows(parts, *X.shape)
+    rows = LocalRows(parts, *X.shape)
+    return rows.dense() if isinstance(X, Sparse) and not is_thin(rows.width, X.entries.nnz / max(len(X), 1)) else rows
 
 
 def of_chunk(chunk: Chunk, width: int) -> LocalRows:

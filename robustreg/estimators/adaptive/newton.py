@@ -8,7 +8,7 @@ from robustreg.core.numerics import TINY, Array, gram
 from robustreg.design.whitened import Whitened
 from robustreg.estimators.adaptive.scores import Score
 
-SETTLED = 0.5  # a squared step, against the squared statistical error; the next would be under a hundredth of it
+SETTLED = 0.1  # a squared step, against the squared statistical error; the next would be under a hundredth of it
 SETTLED_WITH_MANY_COLUMNS = 0.03  # and here about a tenth
 MOST_STEPS = 25
 RUNAWAY = 3.0  # no solution lies this many root mean square residuals from its start
@@ -73,6 +73,6 @@ def _newton_step(rows: Whitened, slopes: Array, weights: Array, total: float, gr
     excess = weights - average * rows.mass
     top = np.argpartition(np.abs(excess) * rows.leverage * (rows.counts == 1), -1 - min(p, affordable))
     top = top[-1 - min(p, affordable) :]
-    Z = rows.Z[top]
+    Z = np.asarray(rows.Z[top])
     scaled = Z * (excess[top] * (rows.counts[top] == 1) / (1.001 * average))[:, None]
     return gradient - np.linalg.solve(np.eye(len(top)) + scaled @ Z.T, scaled @ gradient) @ Z  # Woodbury
