@@ -12,7 +12,7 @@ import robustreg
 from robustreg.core.huber import HUBER, huber_loss, huber_weights, robust_scale
 from robustreg.design.oracle import Comparison
 from robustreg.design.whitened import Whitened
-from robustreg.estimators.adaptive.blend import clipped_level, least_risk, relative_sd
+from robustreg.estimators.adaptive.blend import blend_variance, clipped_level, least_risk, relative_sd
 from robustreg.estimators.adaptive.newton import solve
 from robustreg.estimators.adaptive.pruning import eliminations
 from robustreg.estimators.adaptive.scale import ScaleModel
@@ -123,10 +123,11 @@ def test_the_blend_mixes_its_pilots_and_knows_their_covariance():
         truth = np.linalg.solve(fit.axes.basis[1:, 1:], draw.coef) - fit.axes.least_squares[1:]
         for name, own in errors.items():
             own.append(getattr(blend, name)[1:] - truth)
+    variances = [blend_variance(fit.estimate.fits, fit.estimate.blend) for fit in found]
     blends, anchor, mixed = [fit.estimate.blend for fit in found], *map(np.array, errors.values())
     assert np.mean([each.anchor_variance for each in blends]) == pytest.approx(np.mean(anchor**2) * 8, rel=0.15)
     assert np.mean([each.anchor_covariance for each in blends]) == pytest.approx(np.mean(anchor * mixed) * 8, rel=0.2)
-    assert np.mean([each.variance for each in blends]) == pytest.approx(np.mean(mixed**2) * 8, rel=0.2)
+    assert np.mean(variances) == pytest.approx(np.mean(mixed**2) * 8, rel=0.2)
 
 
 def test_ridge_is_the_posterior_mean(rng):

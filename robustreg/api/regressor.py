@@ -73,7 +73,7 @@ class TournamentRegressor(RegressorMixin, BaseEstimator):
         if self._reads_itself(X):
             validate_data(self, X, y, skip_check_array=True)
         else:
-            table, y = validate_data(self, X, y, y_numeric=True)
+            table, y = validate_data(self, X, y, y_numeric=True, accept_sparse="csr")
             X = X if hasattr(X, "columns") else table
         if sample_weight is not None and not np.asarray(sample_weight).any():
             raise InputError("Every sample weight is zero. Give some rows a positive weight.")
@@ -83,8 +83,13 @@ class TournamentRegressor(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
-        table = validate_data(self, X, reset=False, skip_check_array=self._reads_itself(X))
+        table = validate_data(self, X, reset=False, accept_sparse="csr", skip_check_array=self._reads_itself(X))
         return self.result_.predict(X if hasattr(X, "columns") else table)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def _reads_itself(self, X: Any) -> bool:
         """Whether X may hold what scikit-learn's check refuses: text, or gaps in cells that need not be used."""

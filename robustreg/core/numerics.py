@@ -55,6 +55,15 @@ def ranked(values: Array, share: float) -> float:
     return float(ordered[rank])
 
 
+def by_column(X: Array, shares: Any) -> Array:
+    """Quantiles of each column. numpy's own select among ties several times more slowly than it sorts them."""
+    ordered = X.T.copy()
+    ordered.sort()
+    places = np.asarray(shares) * (len(X) - 1)
+    below, above = (ordered[:, np.asarray(rounded(places), int)] for rounded in (np.floor, np.ceil))
+    return (below + places % 1 * (above - below)).T
+
+
 def medians(X: Array) -> Array:
     """The upper middle value of each column."""
     which, filled = crowded(X)

@@ -111,10 +111,11 @@ class Sparse(NDArrayOperatorsMixin):
     def dots(self, other: Sparse) -> Any:
         """From the inner products of the bases' rows, which each pair of entries looks up."""
         if self.entries.shape[1] > 2 * self.shape[1] + 2:  # a sum of several, whose table would be too large
-            starts = range(0, len(self), step := BLOCK_PAIRS // self.shape[1] + 1)
-            return np.concatenate(
-                [np.vecdot(*(np.asarray(each[k : k + step]) for each in (self, other))) for k in starts]
-            )
+            found, step = np.empty(len(self)), BLOCK_PAIRS // self.shape[1] // 8 + 1
+            for few in (slice(start, start + step) for start in range(0, len(self), step)):
+                own = np.asarray(self[few])
+                found[few] = np.vecdot(own, own if other is self else np.asarray(other[few]))
+            return found
         table, found = _dense(self.matrix @ other.matrix.T), np.zeros(len(self))
         pairs = np.cumsum(np.diff(self.entries.indptr).astype(int) * np.diff(other.entries.indptr))
         for rows in np.split(np.arange(len(self)), np.flatnonzero(np.diff(pairs // BLOCK_PAIRS)) + 1):

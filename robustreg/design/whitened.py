@@ -20,6 +20,7 @@ class Whitened:
     counts: Array  # how many rows each one stands for
     n: int
     back: Array | None = None  # maps these rows' coefficients to the design's axes, if they differ
+    shrink: Array | float = 1.0  # what each row was then multiplied by
 
     @classmethod
     def of_chunk(cls, chunk: Chunk, origin: Origin, axes: Axes, n: int) -> Whitened:
@@ -32,8 +33,13 @@ class Whitened:
 
     def slope_variance(self, axes: Axes) -> float:
         """That of least squares, summed over the slopes."""
-        lengths = dots(self.Z[:, axes.slopes], self.Z[:, axes.slopes])
-        return float(self.variance_weights * lengths @ (self.y**2 / (1 - self.hat)))
+        return float(self.overlap(axes) @ (self.y**2 / (1 - self.hat)))
+
+    def overlap(self, axes: Axes) -> Array:
+        """Weights under which the products of two scores, one on these rows and one on the plain ones, sum to the
+        trace of the slopes' covariance. A plain row times its reach is its leverage here, with no shrinking.
+        """
+        return self.variance_weights * (self.leverage / self.shrink - (self.level_reach if axes.slopes.start else 0.0))
 
     def hc3(self) -> Array:
         """These rows' part of least squares' covariance: the sum of z z' (r / (1 - h))^2."""
@@ -78,6 +84,11 @@ class Whitened:
     def left_out(self) -> Array:
         """r / (1 - h): each residual had its row been left out of least squares; 0 where there would be no fit."""
         return self.y / np.where(self.spare > 0, self.spare, np.inf)
+
+    @cached_property
+    def level_reach(self) -> Array:
+        """The first column of `reach`."""
+        return self.Z[:, 0] if self.back is None else self.Z @ self.back[0]
 
     @cached_property
     def reach(self) -> Array:

@@ -95,7 +95,7 @@ class Normal(Contrasts):
     @cached_property
     def estimates(self) -> Estimates:
         """Of the intercept and each coefficient."""
-        return self.of(np.eye(len(self.coef)))
+        return self._of(np.eye(len(self.coef)), self._to_coef)
 
     @cached_property
     def vcov(self) -> Array:
@@ -111,7 +111,9 @@ class Normal(Contrasts):
         return UNMEASURED if missing.any() else None
 
     def of(self, contrasts: Array) -> Estimates:
-        on_axes = contrasts @ self._to_coef
+        return self._of(contrasts, contrasts @ self._to_coef)
+
+    def _of(self, contrasts: Array, on_axes: Array) -> Estimates:
         variances = dots(on_axes @ self._mean_square, on_axes)
         known = self._identified(contrasts) & ~self.sandwich.unmeasured(on_axes) & (variances >= 0)
         errors = np.sqrt(np.where(known, variances, np.nan))

@@ -97,10 +97,14 @@ class Independent(Sandwich):
 
     @cached_property
     def vcov(self) -> Array:
-        some = self._borrowed > 0
-        own = self.design.hc3 if self._plain else None
-        own = self.summed(partial(_squares, self.influence))[0] if own is None else own
-        return own * self.undone + gram(self.sample.Z[some], (self.sample.variance_weights * self._borrowed)[some])
+        rows, design = self.sample, self.design
+        if design.complete:
+            own = gram(self._terms, rows.variance_weights)
+        elif self._plain and design.hc3 is not None:
+            own = design.hc3
+        else:
+            (own,) = self.summed(partial(_squares, self.influence))
+        return own * self.undone + gram(rows.Z, rows.variance_weights * self._borrowed)
 
     def unmeasured(self, contrasts: Array) -> Array:
         """Those whose variance is mostly borrowed for rows that fit exactly, such as the one row of a level."""
@@ -137,13 +141,13 @@ class Independent(Sandwich):
 
     @cached_property
     def total_df(self) -> float:
-        sizes = dots(self._terms, self._terms) + self.sample.leverage * self._borrowed
+        sizes = self._lengths + self.sample.leverage * self._borrowed
         return min(2 * float(self._effective(sizes[:, None])[0]) + 1, self.residual_df)
 
     @property
     def unseen(self) -> float:
         """As Good and Turing have it, what is not yet seen weighs about as much as what was seen once: the largest."""
-        return float(np.max(dots(self._terms, self._terms) * np.square(self.sample.w / self.sample.n)))
+        return float(np.max(self._lengths * np.square(self.sample.w / self.sample.n)))
 
     def describe(self) -> dict[str, Any]:
         return {"kind": "independent"}
@@ -156,16 +160,21 @@ class Independent(Sandwich):
     def _powers(self, along: Array, terms: Array | None, block: slice) -> Array:
         """For each contrast, the sums over a few rows that `df` needs. Those rows are overwritten."""
         rows, unit = self.sample, self.design.tall_axes.residual_sd + 1e-150
-        w, counts, along = rows.w[block, None], rows.counts[block], np.asarray(along[block])
-        terms = along * rows.left_out[block, None] if terms is None else np.asarray(terms[block])
-        terms *= w / unit
-        along *= w
-        by_design, squares = np.square(along, out=along), terms * terms
+        along, w = np.asarray(along[block]), rows.w[block]
+        terms = along * (rows.left_out[block, None] / unit) if terms is None else np.asarray(terms[block]) / unit
+        by_design, squares = np.square(along, out=along), np.square(terms)
         by_terms = by_design * (self._borrowed[block, None] / unit**2)
         by_terms += squares
         terms *= squares
-        sums = [counts @ each for each in (by_design, by_terms, squares, terms)]
-        return np.array([*sums, *(counts @ np.square(each, out=each) for each in (by_design, by_terms))])
+        second = rows.counts[block] * w * w
+        sums = [*(second @ each for each in (by_design, by_terms, squares)), second * w @ terms]
+        return np.array([*sums, *(second * w * w @ np.square(each, out=each) for each in (by_design, by_terms))])
+
+    @cached_property
+    def _lengths(self) -> Array:
+        """Of each row's terms, squared."""
+        rows = self.sample
+        return rows.leverage * np.square(rows.left_out) if self._plain else dots(self._terms, self._terms)
 
     @cached_property
     def _terms(self) -> Array:
@@ -197,4 +206,4 @@ def _whitened(
 
 
 def _squares(influence: Influence, rows: Whitened, keys: Array) -> tuple[Any, ...]:
-    return (rows.hc3() if influence is least_squares_influence else gram(influence(rows, True), rows.variance_weights),)
+    return (gram(influence(rows, True), rows.variance_weights),)

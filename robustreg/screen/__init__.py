@@ -1,7 +1,7 @@
 """Sets aside rows that stand apart in a way that no heavy tail continuing the bulk explains."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -46,7 +46,7 @@ def screen(census: Census, fraction: float, factors: Sequence[slice]) -> Screene
     beyond = max(counts[np.argmax(histogram(np.array(cuts[-1:]), np.ones(1))) :].sum(), 1)
     share = min(FAR_ROWS / beyond, 1.0)
     far = Chunk(*census.rows.fold(partial(_far_rows, start, cuts[-1], share), "Screening rows")[0].arrays())
-    far = far.dense()
+    far = _by_columns(far)
     if share == 1 and len(far) and _varied(census.sample.X):
         # Where features vary, identical rows are one row repeated, and are no more evidence than one.
         first = np.unique(np.column_stack([far.X, far.y]), axis=0, return_index=True)[1]
@@ -54,7 +54,7 @@ def screen(census: Census, fraction: float, factors: Sequence[slice]) -> Screene
         if len(first) < len(far) and not fraction and not (cuts := find_cuts(counts, start.tied, fraction)):
             return keep_all(census)
         far = far[first][start.sizes(far[first], cuts[-1]) > cuts[-1]]
-    bulk = census.sample[start.sizes(census.sample, cuts[-1]) <= cuts[-1]].dense()
+    bulk = _by_columns(census.sample[start.sizes(census.sample, cuts[-1]) <= cuts[-1]])
     evidence = Evidence(far, bulk, 1 / share, census.count / len(census.sample))
 
     def count_between(distances: Distances, limits: Array) -> Array:
@@ -73,6 +73,11 @@ def _varied(X: Array) -> bool:
     shifted, factors = X - medians(X), np.random.default_rng(0).standard_normal(X.shape[1])
     marks = shifted @ (factors / deviations(np.diag(gram(shifted, np.ones(len(X))))))
     return len(np.unique(marks.astype(np.float32))) > VARIED
+
+
+def _by_columns(chunk: Chunk) -> Chunk:
+    """The evidence is read a column at a time."""
+    return replace(chunk, X=np.asfortranarray(chunk.X))
 
 
 def _sound(faults: Faults, chunk: Chunk) -> Array:

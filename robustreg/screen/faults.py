@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from robustreg.core.numerics import Array, deviations
+from robustreg.core.numerics import Array, by_column, deviations
 from robustreg.core.rows import Chunk
 from robustreg.screen.gaps import LEAST_CLUSTER, LEAST_GAP_IN_A_TAIL, excess
 from robustreg.screen.giants import Giants
@@ -50,8 +50,8 @@ class Distances:
 
     @classmethod
     def of(cls, X: Array) -> Distances:
-        centre = np.median(X, axis=0)
-        spread = np.median(np.abs(X - centre), axis=0)
+        centre = by_column(X, 0.5)
+        spread = by_column(np.abs(X - centre), 0.5)
         return cls(centre, np.where((spread > 0) & ~_two_valued(X), deviations(spread) ** -4, 0.0))
 
     def __call__(self, X: Array) -> Array:
@@ -199,11 +199,10 @@ def _predicted(evidence: Evidence, start: Start, factors: Sequence[slice]) -> bo
     if not k:
         return False
     X = np.column_stack([X, *(X[:, columns].sum(1) for columns in factors)])  # each sum marks a reference level
-    graded = X[:, ~_two_valued(X)]
+    graded, marks = X[:, ~(two := _two_valued(X))], X[:, two]
     if start.coef.any() and len(start.coef) > 1:
         graded = np.column_stack([graded, start.fitted(X[:, : len(start.coef)])])
     graded = np.column_stack([graded, np.abs(graded - np.median(graded, axis=0))])
-    marks = X[:, _two_valued(X)]
     weights = np.repeat([evidence.far_weight, evidence.bulk_weight], [k, len(evidence.bulk)])
     strongest = 0.0
     for columns, shares in ((graded, SHARES), (marks, (1 / k,))):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from robustreg.core.numerics import Array
+from robustreg.core.numerics import Array, by_column
 from robustreg.core.rows import Chunk
 
 HEAVY = 8.0  # a column's 99th percentile of distance over its median: an exponential's, and twice a Gaussian's
@@ -25,8 +25,8 @@ class Giants:
     @classmethod
     def of(cls, bulk: Chunk, far: Chunk, coded: Callable[[Array], Array]) -> Giants:
         """An ordinary target is less than twice as far from the middle as any of the bulk's."""
-        centre, (low, middle, high) = np.median(bulk.X, axis=0), np.quantile(bulk.y, [0, 0.5, 1])
-        usual, tail, last = np.quantile(np.abs(bulk.X - centre), [0.5, 0.99, 1], axis=0)
+        centre, (low, middle, high) = by_column(bulk.X, 0.5), np.quantile(bulk.y, [0, 0.5, 1])
+        usual, tail, last = by_column(np.abs(bulk.X - centre), [0.5, 0.99, 1])
         heavy = (last > 0) & (tail >= HEAVY * usual)
         tails, ends = np.where(heavy, tail, np.inf), last * np.where(heavy, SLIP, 2)
         found = cls(centre, tails, np.where(last > 0, ends, np.inf), (2 * low - middle, 2 * high - middle), np.zeros(0))

@@ -35,15 +35,14 @@ class Blend:
     agreement: float  # 1 where the robust pilots agree, falling to 0
     symmetry: float  # the weight of the efficient centre, in the level
     centre_pilot: str | None  # whose centre that is
-    variance: float  # summed over the slopes
-    anchor_variance: float  # summed likewise
-    anchor_covariance: float  # with the blend
+    anchor_variance: float  # summed over the slopes
+    anchor_covariance: float  # with the blend, summed likewise
 
 
 def blend_pilots(fits: PilotFits, design: Design, settings: Settings) -> Blend:
     slopes, offsets, plain = fits.axes.slopes, fits.offsets, fits.plain
     scores = fits.scores
-    overlap, weighted_overlap = (_overlap(plain, rows, slopes) for rows in (plain, fits.weighted))
+    overlap, weighted_overlap = (rows.overlap(fits.axes) for rows in (plain, fits.weighted))
     with_anchor = {
         name: float((weighted_overlap if pilot.weighted else overlap) @ (scores["anchor"] * scores[name]))
         for name, pilot in fits.pilots.items()
@@ -63,13 +62,10 @@ def blend_pilots(fits: PilotFits, design: Design, settings: Settings) -> Blend:
         anchor[0] = coef[0]
         if centre:
             gap = offsets[centre][0] - anchor[0]
-            symmetry = _share_of_centre(plain, gap, clipped, scores[centre] * fits.rows_of(centre).reach[:, 0])
+            symmetry = _share_of_centre(plain, gap, clipped, scores[centre] * fits.rows_of(centre).level_reach)
             coef[0] += symmetry * gap
-    own, weighted = _blended_scores(fits, shares)
-    variance = (overlap * own + 2 * weighted_overlap * weighted) @ own
-    variance += _overlap(fits.weighted, fits.weighted, slopes) @ weighted**2 if weighted.any() else 0.0
     with_blend = sum(share * with_anchor[name] for name, share in shares.items())
-    return Blend(coef, anchor, shares, agreement, symmetry, centre, variance, with_anchor["anchor"], with_blend)
+    return Blend(coef, anchor, shares, agreement, symmetry, centre, with_anchor["anchor"], with_blend)
 
 
 def relative_sd(terms: Array, p: int) -> float:
@@ -123,9 +119,14 @@ def _share_of_centre(rows: Whitened, gap: float, clipped: Array, efficient: Arra
     return fade(gap**2, CENTRED * noise) * float(np.clip(weights @ (clipped * change) / noise, 0, 1))
 
 
-def _overlap(left: Whitened, right: Whitened, slopes: slice) -> Array:
-    """Weights under which the products of two pilots' influences sum to the trace of their slopes' covariance."""
-    return left.variance_weights * dots(left.reach[:, slopes], right.reach[:, slopes])
+def blend_variance(fits: PilotFits, blend: Blend) -> float:
+    """Summed over the slopes."""
+    own, weighted = _blended_scores(fits, blend.shares)
+    variance = (fits.plain.overlap(fits.axes) * own + 2 * fits.weighted.overlap(fits.axes) * weighted) @ own
+    if weighted.any():
+        reach = fits.weighted.reach[:, fits.axes.slopes]
+        variance += fits.plain.variance_weights * dots(reach, reach) @ weighted**2
+    return float(variance)
 
 
 def _blended_scores(fits: PilotFits, shares: dict[str, float]) -> Array:
@@ -140,7 +141,7 @@ def rough_vcov(fits: PilotFits, blend: Blend) -> Array:
     """Of the slopes. With many columns it is taken as isotropic: its largest directions are then a small part of it."""
     slopes, p = fits.axes.slopes, len(fits.axes.eigenvalues)
     if p > MANY_COLUMNS:
-        return np.eye(p) * blend.variance / p
+        return np.eye(p) * blend_variance(fits, blend) / p
     own, weighted = _blended_scores(fits, blend.shares)[:, :, None]
     influence = fits.plain.reach[:, slopes] * own + fits.weighted.reach[:, slopes] * weighted
     return gram(influence, fits.plain.variance_weights)

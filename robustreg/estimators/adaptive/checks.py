@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from robustreg.core.distributions import chi_square_quantile
-from robustreg.core.numerics import TINY, Array, dots, gram, mapped, quantiles, whitener
+from robustreg.core.numerics import TINY, Array, gram, mapped, quantiles, whitener
 from robustreg.design.whitened import Whitened
-from robustreg.estimators.adaptive.blend import Blend, fade
+from robustreg.estimators.adaptive.blend import Blend, blend_variance, fade
 from robustreg.estimators.adaptive.pilots import PilotFits
 
 SIZE = 0.01  # of each test: failing by chance costs the estimate its efficiency
@@ -54,7 +54,7 @@ def trust_in(fits: PilotFits, blend: Blend, intercept: bool, demeaned: bool) -> 
     bends = np.array([place**2, place**2 * place, remoteness]).T
     scaling = whitener(rows.moments)
     bends -= mapped(rows.Z, scaling @ ((bends.T * rows.mass) @ rows.Z @ scaling).T)
-    sound = [_association(bends, fits.scores["score"], rows), _hausman(blend, slopes, p)]
+    sound = [_association(bends, fits.scores["score"], rows), _hausman(fits, blend)]
     sound += [_slopes_differ(fits)] if demeaned else []
     return Trust(usable * _passes(sound, SIZE) * shape, usable * _passes(sound + skewed, SIZE_FOR_PRECISION))
 
@@ -63,10 +63,10 @@ def _passes(tests: list[ChiSquare], size: float) -> float:
     return math.prod(fade(statistic, df * chi_square_quantile(1 - size, df), 6) for statistic, df in tests if df)
 
 
-def _hausman(blend: Blend, slopes: slice, p: int) -> ChiSquare:
+def _hausman(fits: PilotFits, blend: Blend) -> ChiSquare:
     """The blend against the anchor. Where they are nearly one fit, the variance of their gap is itself noise."""
-    gap = (blend.coef - blend.anchor)[slopes]
-    variance = blend.anchor_variance - 2 * blend.anchor_covariance + blend.variance
+    gap, p = (blend.coef - blend.anchor)[fits.axes.slopes], len(fits.axes.eigenvalues)
+    variance = blend.anchor_variance - 2 * blend.anchor_covariance + blend_variance(fits, blend)
     return p * float(gap @ gap) / (max(variance, 0.1 * blend.anchor_variance) + TINY), p
 
 
@@ -83,15 +83,12 @@ def _skewed(fits: PilotFits, intercept: bool) -> list[ChiSquare]:
 
 
 def _uneven(fits: PilotFits, terms: Array) -> list[ChiSquare]:
-    """The ranks of the residuals' sizes, against the columns and against `terms`."""
+    """The ranks of the residuals' sizes, against the columns and against `terms`. There must be an intercept."""
     rows = fits.plain
     residuals, mass = rows.residuals(fits.pilots["score"].coef), rows.mass / rows.mass.sum()
     ranks = _ranks(np.abs(residuals - quantiles(residuals, mass, 0.5)), mass)
-    columns = rows.Z[:, fits.axes.slopes]
-    pulls, p = (mass * ranks) @ columns, columns.shape[1]
-    linear = (
-        p * float(pulls @ pulls) / (mass**2 @ dots(columns, columns) / 12 + TINY)
-    )  # ranks have a variance of 1 / 12
+    pulls, p = ((mass * ranks) @ rows.Z)[1:], len(fits.axes.eigenvalues)
+    linear = p * float(pulls @ pulls) / (mass**2 @ (rows.leverage - 1) / 12 + TINY)  # ranks have a variance of 1 / 12
     return [(linear, p), _association(terms - mass @ terms, ranks, rows)]
 
 

@@ -75,9 +75,8 @@ def fit_pilots(design: Design, axes: Axes, settings: Settings) -> PilotFits:
         residuals = plain.residuals(pilots["score"].coef)
         if scale := ScaleModel.fitted(plain, residuals, axes.least_squares + pilots["score"].coef, axes.slopes):
             weighted = scale.reweighted(plain)
-            shrink = np.exp(-scale.log_scales(plain))
             for name, tune, rounds in ("anchor", _anchor_clip(design, settings), 4), ("score", learned, 1):
-                start = (plain.mass * shrink * (plain.Z @ pilots[name].coef)) @ weighted.Z
+                start = (plain.mass * weighted.shrink * (plain.Z @ pilots[name].coef)) @ weighted.Z
                 pilots[f"weighted {name}"] = _tuned(weighted, tune, start, rounds)
     fits = PilotFits(pilots, axes, plain, weighted, scale)
     return fits if design.complete else _finished(fits, design)

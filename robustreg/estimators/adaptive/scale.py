@@ -67,7 +67,7 @@ class ScaleModel:
         shrink = np.exp(-self.log_scales(rows))
         Z = mapped(rows.Z, self.back)
         Z *= shrink[:, None]
-        return replace(rows, Z=Z, y=rows.y * shrink, back=self.back)
+        return replace(rows, Z=Z, y=rows.y * shrink, back=self.back, shrink=shrink)
 
 
 def _terms(lines: Array, leverage: Array | float, typical_leverage: float) -> list[Any]:
