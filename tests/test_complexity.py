@@ -9,6 +9,7 @@ import robustreg
 from robustreg.complexity.fixed_points import Geometry
 from robustreg.complexity.planning import corollary_rows
 from robustreg.complexity.rademacher import rademacher_average
+from robustreg.core.lowrank import LowRank
 from robustreg.sets import Unconstrained
 from robustreg.simulation.scenarios import SCENARIOS
 
@@ -114,3 +115,18 @@ def test_sample_sizes_of_the_two_corollaries():
         2000 * math.log(21) + for_confidence, abs=1
     )
     assert signs.rows_needed(error, 1.0, 0.05) == pytest.approx(2000 * math.log(5) + for_confidence, abs=1)
+
+
+@pytest.mark.parametrize("region", [robustreg.L1Ball(4.0), robustreg.Simplex(), robustreg.Box(-0.5, 0.5)])
+def test_a_wide_table_has_the_widths_that_a_factorisation_gives(region, rng):
+    lags = np.abs(np.arange(520) - np.arange(520)[:, None])
+    shapes = region.over([""] * 520), 0.1 + 0.9 * 0.8**lags, 1.0, 100
+    exact, descended = (Geometry(*shapes, draws=3, wide=wide).width for wide in (False, True))
+    assert [descended(r) for r in (0.5, 2, 8)] == pytest.approx([exact(r) for r in (0.5, 2, 8)], rel=0.015)
+
+
+def test_a_wide_tables_own_covariance_is_drawn_from_without_being_formed(rng):
+    matrix = LowRank(rng.standard_normal((40, 600)) / 9, np.full(600, 0.5))
+    region = robustreg.L1Ball(2.0).over([""] * 600)
+    own, formed = (Geometry(region, each, 1.0, 40, draws=40, wide=True).width for each in (matrix, np.asarray(matrix)))
+    assert own.rank == formed.rank and own(1.0) == pytest.approx(formed(1.0), abs=4 * own.error(1.0))

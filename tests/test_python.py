@@ -21,7 +21,8 @@ COLUMNS = dict(zip("abc", DRAW.X.T))
 @parametrize_with_checks(
     [robustreg.TournamentRegressor()],
     expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "A heavy row is clipped as one row."
+        f"check_sample_weight_equivalence_on_{kind}_data": "A heavy row is clipped as one row."
+        for kind in ("dense", "sparse")
     },
 )
 def test_scikit_learn_checks(estimator, check):

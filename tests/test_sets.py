@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ import robustreg
 from robustreg import Box, CvxpySet, Ellipsoid, InputError, L1Ball, Simplex
 from robustreg.complexity.widths import gaussian_width
 from robustreg.sets import nearest
+from robustreg.sets.polyhedra import shift_to_sum
 
 D = 6
 NAMES = [f"x{j + 1}" for j in range(D)]
@@ -155,3 +158,17 @@ def test_a_set_of_ones_own(rng):
     result = robustreg.fit(X, y, constraint=Level(), method="erm")
     assert result.coef == pytest.approx(np.full(D, np.polyfit(X.sum(1), y, 1)[0]))
     assert result.fixed_points.r_m < result.sigma * np.sqrt(2 / 400)
+
+
+def test_a_shift_meets_its_sum_whatever_the_units(rng):
+    """In exact arithmetic the shift is found by bisection on fractions."""
+    normal, points = np.logspace(0, 16, 6), rng.standard_normal((5, 6))
+    upper = 0.4 / normal
+    for point, found in zip(points, shift_to_sum(points, normal, 0.0, upper, 1.0)):
+        columns = [[Fraction(each) for each in column] for column in zip(point, normal, upper)]
+        low, high = Fraction(-10), Fraction(10)
+        for _ in range(200):
+            shift = (low + high) / 2
+            shares = [min(max(own - shift * unit, 0), most) * unit for own, unit, most in columns]
+            low, high = (shift, high) if sum(shares) > 1 else (low, shift)
+        assert found * normal == pytest.approx([float(each) for each in shares], abs=1e-9)

@@ -33,7 +33,9 @@ class Oscillations:
             total * math.sqrt(design.effective_n) / design.n
             for total in design.rows.dense().fold(task, "Drawing signs")
         ]
-        curve = partial(WidthCurve, geometry.region, geometry.matrix, rank=geometry.width.rank)
+        curve = partial(
+            WidthCurve, geometry.region, geometry.matrix, rank=geometry.width.rank, wide=geometry.width.wide
+        )
         return cls(curve(sums[0], geometry.guess), curve(sums[1], geometry.guess / (geometry.sigma or 1.0)), geometry)
 
     def fixed_points(self, kappa: float) -> dict[str, float]:

@@ -78,10 +78,11 @@ class Geometry:
         eta: float = 1.0,
         seed: int = 0,
         draws: int | None = None,
+        wide: bool = False,
     ) -> None:
         self.region, self.matrix, self.sigma, self.n, self.eta, self.centre = region, matrix, sigma, n, eta, centre
         self.guess = (sigma or 1.0) * math.sqrt(len(matrix) / n)
-        self.width = gaussian_width(region, matrix, self.guess, seed, draws)
+        self.width = gaussian_width(region, matrix, self.guess, seed, draws, wide)
 
     @cached_property
     def diameter(self) -> float:
@@ -92,8 +93,8 @@ class Geometry:
     @cached_property
     def packing(self) -> Packing:
         zero = np.zeros((1, len(self.matrix)))
-        centre = nearest(self.region, np.diag(self.matrix))(zero)[0] if self.centre is None else self.centre
-        return Packing(self.region, self.matrix, centre, self.eta * self.sigma)
+        centre = nearest(self.region, self.matrix.diagonal())(zero)[0] if self.centre is None else self.centre
+        return Packing(self.region, np.asarray(self.matrix), centre, self.eta * self.sigma)
 
     def r_q(self, kappa: float) -> float:
         if mean_length(self.width.rank) <= kappa * math.sqrt(self.n):

@@ -6,23 +6,35 @@ there too. Solving a ladder of s, for all draws at once, therefore gives every r
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
-from robustreg.core.numerics import TINY, Array, dots, root
+from robustreg.core.lowrank import LowRank
+from robustreg.core.numerics import TINY, Array, deviations, dots, root
 from robustreg.core.progress import tracked
-from robustreg.sets import ConvexSet
+from robustreg.sets import ConvexSet, Minimiser, nearest
+from robustreg.sets.descent import descend
 
 RUNG = 2.5  # the ratio of s between rungs; cubic interpolation across one errs by about 0.1%
 MOST_RUNGS = 40  # either side of the first
+LARGE = 500  # columns, beyond which a wide table's matrix is not factorised
+SETTLED = 0.04  # a step there, against the length of the point
 STRAIGHT, FLAT = 0.998, 0.002  # slopes of log w against log r at which the curve has reached its two asymptotes
 
 
 class WidthCurve:
-    """The width for the vectors in `pulls`, one row a draw. `radius` is where the curve will be needed first."""
+    """The width for the vectors in `pulls`, one row a draw. `radius` is where the curve will be needed first.
 
-    def __init__(self, region: ConvexSet, matrix: Array, pulls: Array, radius: float, rank: int) -> None:
-        self.minimise, self.matrix, self.pulls = region.differences().minimiser(matrix, rough=True), matrix, pulls
+    In a `wide` table, factorising a large matrix would cost more than the fit. There the set binds at the radii that
+    matter, so products with the matrix soon find the maximisers.
+    """
+
+    def __init__(
+        self, region: ConvexSet, matrix: Array, pulls: Array, radius: float, rank: int, wide: bool = False
+    ) -> None:
+        self.region, self.matrix, self.pulls, self.wide = region.differences(), matrix, pulls, wide
+        self.points: dict[int, Array] = {}  # each rung's maximisers, where they start the next
         self.rank, self.first = rank, radius / math.sqrt(max(rank, 1))
         self.rungs: dict[int, Array] = {}  # rows: log r, log w, and the slope between them
 
@@ -72,24 +84,52 @@ class WidthCurve:
 
     def _solve(self, rung: int) -> None:
         s = self.first * RUNG**rung
-        points = self.minimise(s * self.pulls)
+        points = self._descended(rung, s) if self.wide else self._minimise(s * self.pulls)
         squares = np.maximum(dots(points @ self.matrix, points), TINY)
         values = np.maximum(dots(points, self.pulls), TINY)
         slopes = np.where(values > TINY, np.minimum(squares / s / values, 1.0), 0.0)
         self.rungs[rung] = np.array([np.log(squares) / 2, np.log(values), slopes])
 
+    @cached_property
+    def _minimise(self) -> Minimiser:
+        return self.region.minimiser(np.asarray(self.matrix), rough=True)
 
-def gaussian_width(region: ConvexSet, matrix: Array, radius: float, seed: int, draws: int | None = None) -> WidthCurve:
+    def _descended(self, rung: int, s: float) -> Array:
+        """From the next rung's maximisers, scaled as they would be if the set did not bind."""
+        near, diagonal = rung - int(np.sign(rung)), deviations(self.matrix.diagonal()) ** 2
+        start = nearest(self.region, diagonal)(self.points.get(near, 0 * self.pulls) * RUNG ** (rung - near))
+
+        def enough(points: Array, slopes: Array) -> Array:
+            return SETTLED**2 * np.minimum(np.square(points) @ diagonal, dots(points, s * self.pulls - slopes))
+
+        self.points[rung] = descend(self.region, self.matrix, start, s * self.pulls - start @ self.matrix, enough)
+        return self.points[rung]
+
+
+def gaussian_width(
+    region: ConvexSet, matrix: Array, radius: float, seed: int, draws: int | None = None, wide: bool = False
+) -> WidthCurve:
     """g ~ N(0, A). The supremum is proportional to the length of the whitened draw, so each gets the mean length."""
-    factor = root(matrix)
-    normals = np.random.default_rng(seed).standard_normal((draws or default_draws(region, len(matrix)), len(factor)))
-    normals *= (mean_length(len(factor)) / (np.linalg.norm(normals, axis=1) + TINY))[:, None]
-    return WidthCurve(region, matrix, normals @ factor, radius, len(factor))
+    wide = wide and len(matrix) > LARGE and not region.costly
+    count, generator = draws or default_draws(region, len(matrix), wide), np.random.default_rng(seed)
+
+    def normals(size: int) -> Array:
+        found = generator.standard_normal((count, size))
+        return found * (mean_length(size) / (np.linalg.norm(found, axis=1) + TINY))[:, None]
+
+    if wide and isinstance(matrix, LowRank):
+        pulls, rank = matrix.draws(normals(len(matrix.factor) + len(matrix))), int(np.count_nonzero(matrix.extra))
+    else:
+        factor = root(np.asarray(matrix))
+        pulls, rank = normals(len(factor)) @ factor, len(factor)
+    return WidthCurve(region, matrix, pulls, radius, rank, wide)
 
 
-def default_draws(region: ConvexSet, d: int) -> int:
+def default_draws(region: ConvexSet, d: int, wide: bool) -> int:
     """Suprema concentrate as d grows, so fewer draws give the same error: about 1 or 2%."""
-    return 24 if region.costly else int(np.clip(2_000 / math.sqrt(d) / 4, 16, 200))
+    if wide:
+        return max(8_000 // d, 4)
+    return 24 if region.costly else int(np.clip(500 / math.sqrt(d), 16, 200))
 
 
 def mean_length(d: int) -> float:

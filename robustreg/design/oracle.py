@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
 from robustreg.core.errors import InputError, keyword
+from robustreg.core.lowrank import LowRank
 from robustreg.core.numerics import TINY, Array, deviations, dots
 from robustreg.design.coordinates import Axes
 from robustreg.design.survey import ILL_CONDITIONED, Design
@@ -38,7 +40,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class DistanceOracle:
-    matrix: Array
+    matrix: Array  # a `LowRank`, if a wide table's own rows give it
     eta: float
     source: str  # "given" or "estimated"
     eta_source: str  # "given" or "measured"
@@ -80,12 +82,10 @@ def make_oracle(design: Design, cov: Array | None, eta: float | None, names: Seq
 
 def _estimate(design: Design) -> Array:
     """The rows' covariance; in a wide table, shrunk to its diagonal."""
-    matrix = design.covariance()
-    if design.axes is None:
-        diagonal = np.diag(matrix).copy()
-        matrix *= design.n / (design.n + design.d)
-        np.fill_diagonal(matrix, diagonal)
-    return matrix
+    if design.axes:
+        return design.covariance()
+    kept = design.n / (design.n + design.d)
+    return cast(Array, LowRank(design.pseudo_X[:, 1:] * math.sqrt(kept), design.variances * (1 - kept)))
 
 
 def _kurtosis(design: Design, standardised: Array) -> Array:

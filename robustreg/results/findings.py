@@ -234,7 +234,7 @@ class Findings:
     def _geometry(self, sigma: float, n: float | None = None, draws: int | None = None) -> Geometry:
         matrix, seed = self._fit.problem.oracle.matrix, self._request.settings.seed
         n = n or self._design.effective_n
-        return Geometry(self._fit.region, matrix, sigma, n, self.coef, self.eta, seed, draws)
+        return Geometry(self._fit.region, matrix, sigma, n, self.coef, self.eta, seed, draws, self._design.axes is None)
 
     @cached_property
     def _normal(self) -> Normal | None:

@@ -37,31 +37,32 @@ class Polyhedron(ConvexSet):
 def shift_to_sum(points: Array, normal: Array, lower: Array | float, upper: Array | float, total: float) -> Array:
     """clip(point - s normal, lower, upper) for each row, with the s that makes <normal, result> equal `total`.
 
-    The sum is piecewise linear in s, so Newton's method ends exactly. Bisection takes over where it would cycle.
+    The result is linear in s between the values at which a coordinate meets a bound. Bisection among those finds the
+    piece in log2(2d) steps, whatever the columns' units. Its two ends are then mixed, since a coordinate may cross its
+    whole range within the last digit of s.
     """
-    squares = normal**2
-    shift = (points @ normal - total) / squares.sum()
-    below, above = np.full(len(points), -np.inf), np.full(len(points), np.inf)
-    for _ in range(200):
-        moved = points - shift[:, None] * normal
-        found = np.clip(moved, lower, upper)
-        excess, slope = found @ normal - total, (found == moved) @ squares
-        unsettled = np.abs(excess) > 1e-14 * (np.abs(found) @ normal + np.abs(shift) * slope)
-        below, above = np.where(excess > 0, shift, below), np.where(excess < 0, shift, above)
-        unsettled &= above - below > 1e-15 * np.abs(shift)
-        if not unsettled.any():
-            break
-        step = np.where(slope > 0, excess / np.where(slope > 0, slope, 1.0), 0.0)
-        if (flat := unsettled & (slope == 0)).any():  # all at their bounds: go to where the first one leaves
-            gaps = (moved - found)[flat] / normal * np.sign(excess[flat])[:, None]
-            reach = np.where(gaps > 0, gaps, np.inf).min(1)
-            unsettled[flat] = np.isfinite(reach)
-            step[flat] = np.sign(excess[flat]) * np.where(np.isfinite(reach), reach, 0.0) + excess[flat] / squares.sum()
-        trial = shift + step
-        if (cycling := unsettled & ((trial <= below) | (trial >= above)) & np.isfinite(above - below)).any():
-            trial[cycling] = (below[cycling] + above[cycling]) / 2
-        shift = np.where(unsettled, trial, shift)
-    return found
+    bounds = [bound for bound in (lower, upper) if np.isfinite(bound).any()]
+    kinks = np.hstack([*((points - bound) / normal for bound in bounds), np.zeros((len(points), 2))])
+    sizes = np.abs(kinks)
+    beyond = 2 * sizes.max(1, where=sizes < np.inf, initial=0.0)
+    beyond += (abs(total) + np.abs(points) @ normal) / normal.min() / normal.min()
+    kinks[:, -2], kinks[:, -1] = -beyond, beyond
+    kinks = kinks.clip(-beyond[:, None], beyond[:, None])
+    kinks.sort()
+
+    def at(places: Array) -> tuple[Array, Array]:
+        found = points - kinks[rows, places, None] * normal
+        np.minimum(np.maximum(found, lower, out=found), upper, out=found)
+        return found, found @ normal - total
+
+    rows, low, span = np.arange(len(points)), np.zeros(len(points), int), kinks.shape[1] - 1
+    while span > 1:
+        low += span // 2 * (at(low + span // 2)[1] > 0)
+        span -= span // 2
+    nearer = low + (np.abs(at(low + 1)[1]) < np.abs(at(low)[1]))
+    (near, excess), (far, other) = at(nearer), at(2 * low + 1 - nearer)
+    share = np.divide(excess, excess - other, out=np.zeros(len(points)), where=excess != other)
+    return np.clip(near + share[:, None] * (far - near), lower, upper)
 
 
 class _Splitting:

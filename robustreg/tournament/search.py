@@ -68,7 +68,7 @@ class Search:
 
     def _in_wide(self, home: Array, pulls: Array) -> Array:
         if self.region.costly:
-            return self.region.minimiser(self.oracle.matrix, rough=True)(home @ self.oracle.matrix + pulls)
+            return self.region.minimiser(np.asarray(self.oracle.matrix), rough=True)(home @ self.oracle.matrix + pulls)
         return descend(self.region, self.oracle.matrix, home, pulls)
 
     @cached_property

@@ -25,7 +25,7 @@ def cover_points(
     count = 1 if region.costly else 1 + max(math.ceil(math.log2(REACH * sigma / r)), 0)
     found = [centre[None]]
     for radius in oracle.eta * r * 2.0 ** np.arange(count):
-        coef = lattice(region, oracle.matrix, centre[1:], radius, MESH * radius)
+        coef = lattice(region, np.asarray(oracle.matrix), centre[1:], radius, MESH * radius)
         levels = centre[0] + MESH * radius * np.arange(-2 * intercept, 2 * intercept + 1)
         points = np.column_stack([np.repeat(levels, len(coef)), np.tile(coef, (len(levels), 1))])
         found.append(points[oracle.distances(points - centre) <= (1 + MESH / 2) * radius])
