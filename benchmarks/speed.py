@@ -7,7 +7,7 @@ import tempfile
 import time
 import tracemalloc
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import typer
+from threadpoolctl import threadpool_limits
 
 import robustreg
 from benchmarks.common import print_table
@@ -25,11 +26,13 @@ from robustreg.simulation.scenarios import SCENARIOS, Draw
 app = typer.Typer(add_completion=False)
 COMMAND = (sys.executable, "-m", "robustreg")
 SCRIPT = """
-import sys, pandas, sklearn.linear_model
+import sys, pandas, sklearn.linear_model, threadpoolctl
 table = pandas.read_csv(sys.argv[1])
-print(sklearn.linear_model.HuberRegressor().fit(table.drop(columns="y"), table["y"]).coef_)
+with threadpoolctl.threadpool_limits(int(sys.argv[2]) or None):
+    print(sklearn.linear_model.HuberRegressor().fit(table.drop(columns="y"), table["y"]).coef_)
 """
-SIZES = [(500, 10), (20_000, 20), (10_000, 300), (100_000, 20), (200_000, 50), (1_000_000, 20)]
+SIZES = [(600, 8), (25_000, 18), (12_000, 250), (900_000, 22)]
+FIRST_SEED = 100
 
 
 def timed(work: Callable[[], Any], budget: float = 2.0) -> tuple[float, Any]:
@@ -56,60 +59,113 @@ def _sklearn(name: str, draw: Draw) -> tuple[Any, float]:
     return model.coef_, model.intercept_
 
 
-def _race(label: str, draw: Draw, name: str, peer: Callable[[Draw], Any]) -> list[Any]:
-    fit = partial(robustreg.fit, draw.X, draw.y, constraint=draw.constraint)
-    (ours, result), (bare, _), (floor, _) = (
-        timed(partial(fit, cov=draw.cov)),
-        timed(fit),
-        timed(lambda: draw.X.T @ draw.X, 0.3),
-    )
-    theirs, answer = timed(partial(peer, draw))
+def _hc3(draw: Draw) -> tuple[Any, float]:
+    import statsmodels.api as sm
+
+    found = sm.OLS(draw.y, sm.add_constant(draw.X)).fit(cov_type="HC3")
+    found.conf_int()
+    return found.params[1:], found.params[0]
+
+
+def _ours(draw: Draw) -> tuple[Any, float]:
+    result = robustreg.fit(draw.X, draw.y, constraint=draw.constraint)
+    _ = result.intervals
+    return result.coef, result.intercept
+
+
+def _race(draw: Draw, peers: Sequence[Callable[[Draw], Any]], turns: int) -> list[list[float]]:
+    """The time and the error of ours, then of each peer on the better of one thread and all.
+
+    They run in turns, so that a busy spell slows them all.
+    """
+    times, errors = np.full(1 + len(peers), np.inf), np.zeros(1 + len(peers))
+    for _ in range(turns):
+        for k, work in enumerate([_ours, *peers]):
+            for threads in (None, 1) if k else (None,):
+                with threadpool_limits(threads):
+                    seconds, answer = timed(partial(work, draw), 0.4)
+                times[k], errors[k] = min(times[k], seconds), draw.error(*answer)
+    return [times.tolist(), errors.tolist()]
+
+
+def _peak(draw: Draw) -> float:
     tracemalloc.start()
-    fit(cov=draw.cov)
+    _ours(draw)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    accuracy = draw.error(result.coef, result.intercept) / draw.error(*answer)
-    size = f"{label}, {len(draw.X):,} x {len(draw.coef):,}"
-    return [
-        size,
-        name,
-        f"{1000 * ours:,.0f}",
-        theirs / ours,
-        theirs / bare,
-        f"{ours / floor:.0f}",
-        accuracy,
-        peak / draw.X.nbytes,
-    ]
+    return peak / draw.X.nbytes
 
 
 @app.command()
-def library() -> None:
-    """`fit` through Python."""
-    huber, solver = partial(_sklearn, "HuberRegressor"), partial(over_the_set, robust=True)
-    races = [(name, name, *size, "HuberRegressor", huber) for name in ("student", "uneven-skew") for size in SIZES]
-    races.append(("l1", "sparse", 500, 2_000, "LassoCV", partial(_sklearn, "LassoCV")))
+def library(draws: int = 3, turns: int = 2) -> None:
+    """`fit(X, y).intervals`, against HuberRegressor and against least squares with HC3. Medians over the draws."""
+
+    def row(name: str, n: int, d: int) -> list[Any]:
+        tables = [SCENARIOS[name].draw(seed, n, d) for seed in range(FIRST_SEED, FIRST_SEED + draws)]
+        times, errors = np.array(
+            [_race(each, [partial(_sklearn, "HuberRegressor"), _hc3], turns) for each in tables]
+        ).T.swapaxes(0, 1)
+        ratios = np.median([*(times[1:] / times[0]), *(errors[0] / errors[1:])], axis=1).tolist()
+        return [f"{name}, {n:,} x {d}", f"{1000 * np.median(times[0]):,.1f}", *ratios, _peak(tables[0])]
+
+    header = ["Data", "Ours, ms", "Times faster than Huber", "Than HC3", "Error / Huber's", "Error / HC3's"]
+    print_table(
+        [*header, "Peak memory / X"], (row(name, *size) for name in ("uneven-skew", "student") for size in SIZES)
+    )
+
+
+@app.command()
+def sets() -> None:
+    """Fits over a set, against the usual way to make them."""
+
+    def row(kind: str, name: str, n: int, d: int, title: str, peer: Callable[[Draw], Any]) -> list[Any]:
+        (ours, theirs), (error, other) = _race(SCENARIOS[name].draw(FIRST_SEED, n, d), [peer], 1)
+        return [f"{kind}, {n:,} x {d:,}", title, f"{1000 * ours:,.0f}", theirs / ours, error / other]
+
+    races = [("l1", "sparse", 500, 2_000, "LassoCV", partial(_sklearn, "LassoCV"))]
     races += [
-        (kind, name, 20_000, 50, "cvxpy Huber", solver)
+        (kind, name, 20_000, 50, "cvxpy Huber", partial(over_the_set, robust=True))
         for kind, name in [("box", "bounded"), ("ellipsoid", "ridge"), ("simplex", "portfolio")]
     ]
-    header = [
-        "Work",
-        "Peer",
-        "Ours, ms",
-        "Times faster",
-        "Without A",
-        "Ours / X'X",
-        "Error / peer's",
-        "Peak memory / X",
+    print_table(["Set", "Peer", "Ours, ms", "Times faster", "Error / peer's"], (row(*race) for race in races))
+
+
+@app.command()
+def diagnostics() -> None:
+    """The fit, against all else that the command reports beside the intervals."""
+
+    def row(label: str, name: str, n: int, d: int, constraint: Any, given: bool = False, units: Any = 1.0) -> list[Any]:
+        draw = SCENARIOS[name].draw(FIRST_SEED, n, d)
+        fit = partial(robustreg.fit, draw.X * units, draw.y, cov=draw.cov if given else None, constraint=constraint)
+        start, result = time.perf_counter(), fit()
+        _ = result.intervals
+        middle = time.perf_counter()
+        _ = result.error_radius, result.fixed_points, result.assumptions, result.warnings, result.least_squares
+        return [f"{label}, {n:,} x {d:,}", middle - start, time.perf_counter() - middle]
+
+    _ours(SCENARIOS["student"].draw(0))  # so that no row pays for imports
+    wide = {"l1": robustreg.L1Ball(), "simplex": robustreg.Simplex(), "box": robustreg.Box(-0.5, 0.5)}
+    jobs = [
+        ("no set", "uneven-skew", 900_000, 22, None),
+        ("no set, 4% of rows set aside", "sentinels", 900_000, 22, None),
+        ("no set", "student", 10_000, 2_000, None),
+        ("simplex, units over 16 decades", "portfolio", 500, 20, robustreg.Simplex(), False, np.logspace(-16, 0, 20)),
+        *(
+            (kind + ", with A" * given, "sparse", 500, 5_000, each, given)
+            for given in (False, True)
+            for kind, each in wide.items()
+        ),
     ]
-    print_table(header, (_race(label, SCENARIOS[name].draw(1, n, d), *peer) for label, name, n, d, *peer in races))
+    print_table(["Table", "Fit and intervals, s", "Diagnostics, s"], (row(*job) for job in jobs))
 
 
 def _duel(folder: Path) -> list[float]:
-    """The best times of the command and the script, run in turn so that a busy spell slows both."""
+    """The best times of the command, and of the script on one thread or all, run in turn."""
     data = folder / "data.csv"
-    rivals = [(*COMMAND, "fit", data, "--cov", folder / "A.npy"), (sys.executable, "-c", SCRIPT, data)]
-    return np.min([[timed(partial(run, *words), 0)[0] for words in rivals] for _ in range(5)], axis=0).tolist()
+    rivals = [(*COMMAND, "fit", data, "--cov", folder / "A.npy")]
+    rivals += [(sys.executable, "-c", SCRIPT, data, threads) for threads in (0, 1)]
+    ours, *theirs = np.min([[timed(partial(run, *words), 0)[0] for words in rivals] for _ in range(5)], axis=0).tolist()
+    return [ours, min(theirs)]
 
 
 @app.command()
@@ -118,7 +174,7 @@ def commands() -> None:
     compileall.compile_dir(Path(robustreg.__file__).parent, quiet=1)  # as an installed package is
     with tempfile.TemporaryDirectory() as name:
         small, large, model = Path("sample_data"), Path(name), Path(name) / "model.json"
-        run(*COMMAND, "simulate", "student", "-o", large, "--rows", 500_000, "--features", 20)
+        run(*COMMAND, "simulate", "uneven-skew", "-o", large, "--rows", 500_000, "--features", 20)
         rows = []
         for label, words in {
             "fit": ["fit", "DATA", "--cov", "A"],
