@@ -15,6 +15,7 @@ import pytest
 from conftest import ROOT, write_table
 
 import robustreg
+from robustreg.report import terminal
 
 
 def table(ran):
@@ -287,3 +288,10 @@ def test_simulate_and_compare(cli):
     assert list(errors) == ["adaptive", "cover", "mom", "erm"]
     assert errors["adaptive"][0] < errors["erm"][0]
     assert "cover is left out" in cli("compare", "bounded", "--draws", 2).err
+
+
+def test_a_long_table_is_padded_as_rich_draws_it(monkeypatch):
+    parts = "Title", ["term", "estimate", "p"], [[f"g[漢{k}]", 1.5 * k, None] for k in range(120)], {"Note": "text"}
+    padded = terminal.table_text(*parts)
+    monkeypatch.setattr(terminal, "MANY_ROWS", 1_000)
+    assert padded == terminal.table_text(*parts)

@@ -58,12 +58,14 @@ def times(batch: Batch, name: str, na: tuple[str, ...]) -> Array:
     if cells.dtype.is_numeric():
         return numbers(batch, name, na)
     written = text(name, cells)
-    values, stray = _parsed(written, batch.decimal, na)
+    distinct = written.unique(maintain_order=True)
+    places = written.replace_strict(distinct, range(len(distinct)), return_dtype=pl.Int64).to_numpy()
+    values, stray = _parsed(distinct, batch.decimal, na)
     if not stray.any():
-        return values.to_numpy()
-    parts = written.str.extract_groups(YEAR_FIRST).struct.unnest().cast(pl.Float64)
+        return values.to_numpy()[places]
+    parts = distinct.str.extract_groups(YEAR_FIRST).struct.unnest().cast(pl.Float64)
     if (unclear := stray & parts[:, 0].is_null()).any():
-        row = unclear.arg_true()[0]
+        row = int(unclear.to_numpy()[places].argmax())
         raise InputError(
             f"{batch.locate(row)}, column {name}: {written[row]!r} does not show its place in time. Write a number, or "
             "a date with the year first, such as 2024-01-31 or 2024Q1."
@@ -76,7 +78,7 @@ def times(batch: Batch, name: str, na: tuple[str, ...]) -> Array:
         60,
         1,
     ]
-    return np.where(parts[:, 0].is_null().to_numpy(), np.nan, order)
+    return np.where(parts[:, 0].is_null().to_numpy(), np.nan, order)[places]
 
 
 def holds_levels(batch: Batch, name: str, na: tuple[str, ...]) -> bool:
@@ -87,24 +89,25 @@ def holds_levels(batch: Batch, name: str, na: tuple[str, ...]) -> bool:
     if cells.dtype in (pl.Boolean, pl.Categorical, pl.Enum):
         return True
     cells = text(name, cells)
-    values, stray = _parsed(cells, batch.decimal, na)
-    words, figures = cells.filter(stray), cells.filter(values.is_not_null() & values.is_not_nan())
-    if len(words) <= len(figures) or words.n_unique() < figures.n_unique():
+    spellings, counts = cells.unique(maintain_order=True), cells.unique_counts()
+    values, stray = _parsed(spellings, batch.decimal, na)
+    figures = (values.is_not_null() & values.is_not_nan()).fill_null(False)
+    distinct, words = spellings.filter(stray), int(counts.filter(stray).sum())
+    if words <= counts.filter(figures).sum() or len(distinct) < figures.sum():
         return False
-    distinct = words.unique()
     if distinct.str.contains(number_pattern("," if batch.decimal == "." else ".")).all():  # the other decimal mark
         return False
     if distinct.str.contains(DATE).mean() > 0.5:  # type: ignore[operator]
-        raise _not_a_feature(name, f"dates, such as {words[0]!r}", f"use days({name}) in a {keyword('formula')}")
+        raise _not_a_feature(name, f"dates, such as {distinct[0]!r}", f"use days({name}) in a {keyword('formula')}")
     if len(distinct) > FEW_LEVELS and distinct.str.contains(WITH_UNIT).all():
         raise InputError(
-            f"Column {name} holds numbers with a unit, such as {words[0]!r}. Save it as plain numbers, or pass "
+            f"Column {name} holds numbers with a unit, such as {distinct[0]!r}. Save it as plain numbers, or pass "
             f"{keyword('drop', name)} or {keyword('categorical', name)}."
         )
-    if len(distinct) > max(FEW_LEVELS, len(words) / 2) or 3 < len(distinct) == len(words):
+    if len(distinct) > max(FEW_LEVELS, words / 2) or 3 < len(distinct) == words:
         raise _not_a_feature(
             name,
-            f"identifiers or free text: {len(distinct):,} values in {len(words):,} rows",
+            f"identifiers or free text: {len(distinct):,} values in {words:,} rows",
             f"{keyword('absorb', name)} to fit them unlisted",
         )
     return True

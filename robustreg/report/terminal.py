@@ -23,39 +23,39 @@ def table_text(
     if not console.is_terminal:
         console.width = REDIRECTED_WIDTH
     cells = [[_cell(value) for value in row] for row in [header, *rows]]
-    parts = ([[row[j] for j in (0, *block)] for row in cells] for block in _blocks(cells, console.width))
-    tables = [_table(part, console.width) for part in parts]
+    widths = [max(map(cell_len, column)) + 3 for column in zip(*cells)]
+    heading = Text(printable(title), style="bold")
     lines = Table.grid(padding=(0, 2))
     lines.add_column(style="bold", no_wrap=True)
     lines.add_column(overflow="fold")
     for label, text in notes.items():
         lines.add_row(Text(label), Text(printable(text)))
-    with console.capture() as captured:
-        console.print(Text(printable(title), style="bold"), *tables, *[""] * (not tables), lines, sep="\n")
-    return "".join(line.rstrip() + "\n" for line in captured.get().splitlines())
+
+    def drawn(*parts: Text | Table | str) -> str:
+        with console.capture() as captured:
+            console.print(*parts, sep="\n")
+        return captured.get()
+
+    if len(cells) > MANY_ROWS and sum(widths) <= console.width:
+        text = drawn(heading) + _padded(cells, widths, box.SIMPLE_HEAD.substitute(console.options)) + drawn(lines)
+    else:
+        blocks = _blocks(widths, console.width) if len(cells) > 1 else []
+        tables = [_table([[row[j] for j in (0, *block)] for row in cells]) for block in blocks]
+        text = drawn(heading, *tables, *[""] * (not tables), lines)
+    return "".join(line.rstrip() + "\n" for line in text.splitlines())
 
 
-def _blocks(cells: list[list[str]], width: int) -> list[list[int]]:
+def _blocks(widths: list[int], width: int) -> list[list[int]]:
     """The columns after the first, in runs that fit the width. A table of few columns is folded instead."""
-    widths = _widths(cells)
     blocks: list[list[int]] = []
-    for j in range(1, len(widths) if len(cells) > 1 else 0):
+    for j in range(1, len(widths)):
         if not blocks or (len(widths) > FEW_COLUMNS and sum(widths[k] for k in (0, *blocks[-1], j)) > width):
             blocks.append([])
         blocks[-1].append(j)
     return blocks
 
 
-def _widths(cells: list[list[str]]) -> list[int]:
-    return [max(map(cell_len, column)) + 3 for column in zip(*cells)]
-
-
-def _table(cells: list[list[str]], width: int) -> Table | Text:
-    """A long table that needs no folding is only padded: rich takes a tenth of a millisecond for each cell."""
-    if len(cells) > MANY_ROWS and sum(widths := _widths(cells)) <= width:
-        head, *body = (_padded(row, widths) for row in cells)
-        rule = " " + box.SIMPLE_HEAD.head_row_horizontal * (sum(widths) - 3)
-        return Text("\n".join(["", head, rule, *body, ""]), no_wrap=True)
+def _table(cells: list[list[str]]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for position, name in enumerate(cells[0]):
         table.add_column(Text(name), justify="right" if position else "left", overflow="fold")
@@ -64,9 +64,15 @@ def _table(cells: list[list[str]], width: int) -> Table | Text:
     return table
 
 
-def _padded(row: list[str], widths: list[int]) -> str:
-    gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths)]
-    return " " + row[0] + gaps[0][3:] + "".join(gap + cell for gap, cell in zip(gaps[1:], row[1:]))
+def _padded(cells: list[list[str]], widths: list[int], style: box.Box) -> str:
+    """A long table that needs no folding, as rich would draw it at a tenth of a millisecond a cell."""
+
+    def line(row: list[str]) -> str:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths)]
+        return " " + row[0] + gaps[0][3:] + "".join(gap + cell for gap, cell in zip(gaps[1:], row[1:]))
+
+    rule = " " + style.head_row_horizontal * (sum(widths) - 3)
+    return "\n".join(["", line(cells[0]), rule, *map(line, cells[1:]), "", ""])
 
 
 def _cell(value: str | float | None) -> str:

@@ -64,8 +64,10 @@ def screen(census: Census, fraction: float, factors: Sequence[slice]) -> Screene
     count, ids, shown = census.rows.fold(partial(_set_aside, faults, SHOWN_ROWS / beyond), "Setting rows aside")
     if not count:
         return keep_all(census)
-    rows, sample = census.rows.where(partial(_sound, faults)), census.sample[_sound(faults, census.sample)]
-    return Screened(rows, census.count - count, sample, ids.arrays()[0], Chunk(*shown.arrays()), faults.codes)
+    (aside,) = ids.arrays()
+    sound = partial(_not_among, np.sort(aside))
+    rows, sample = census.rows.where(sound), census.sample[sound(census.sample)]
+    return Screened(rows, census.count - count, sample, aside, Chunk(*shown.arrays()), faults.codes)
 
 
 def _varied(X: Array) -> bool:
@@ -80,8 +82,9 @@ def _by_columns(chunk: Chunk) -> Chunk:
     return replace(chunk, X=np.asfortranarray(chunk.X))
 
 
-def _sound(faults: Faults, chunk: Chunk) -> Array:
-    return ~faults(chunk)
+def _not_among(ordered: Array, chunk: Chunk) -> Array:
+    first, last = ordered.searchsorted([chunk.ids.min(initial=ordered[-1]), chunk.ids.max(initial=0) + 1])
+    return np.isin(chunk.ids, ordered[first:last], invert=True)
 
 
 def _histogram(start: Start, chunk: Chunk) -> tuple[Any, ...]:

@@ -183,4 +183,4 @@ def _on_changed(change: Callable[[Chunk], Chunk], task: Task, chunk: Chunk) -> t
 
 def _kept(keep: Callable[[Chunk], Array], chunk: Chunk) -> Chunk:
     kept = keep(chunk)
-    return chunk if kept.all() else chunk[kept]
+    return chunk if kept.all() else chunk[kept.nonzero()[0]]
