@@ -58,7 +58,7 @@ class Chunk:
 
     def single(self, positions: Array) -> Chunk:
         """These rows, each standing for itself alone."""
-        X, y, w, ids, keys = (column[positions] for column in self.columns()[:-1])
+        X, y, w, ids, keys = (_taken(column, positions) for column in self.columns()[:-1])
         return Chunk(X, y, w, ids, keys, np.ones(len(y)))
 
     def dense(self) -> Chunk:
@@ -181,6 +181,13 @@ def _on_changed(change: Callable[[Chunk], Chunk], task: Task, chunk: Chunk) -> t
     return task(change(chunk))
 
 
+def _taken(column: Array, positions: Array) -> Array:
+    """`take` is three times as fast as an index, but would first copy an array that is stored another way."""
+    return (
+        column.take(positions, 0) if isinstance(column, np.ndarray) and column.flags.c_contiguous else column[positions]
+    )
+
+
 def _kept(keep: Callable[[Chunk], Array], chunk: Chunk) -> Chunk:
-    kept = keep(chunk)
-    return chunk if kept.all() else chunk[kept.nonzero()[0]]
+    (kept,) = keep(chunk).nonzero()
+    return chunk if len(kept) == len(chunk) else Chunk(*[_taken(column, kept) for column in chunk.columns()])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robustreg.core.numerics import Array, dots, gram
+from robustreg.core.numerics import Array, dots, gram, mapped
 from robustreg.design.whitened import Whitened
 from robustreg.estimators.adaptive.estimate import Estimate
 from robustreg.estimators.adaptive.pilots import Pilot
@@ -42,13 +42,17 @@ class _Mixture:
         weighted = (
             self.scale.reweighted(plain) if self.scale and any(each[0].weighted for each in self.parts) else plain
         )
-        terms = least_squares_influence(plain, left_out) * (1 - sum(shares for _, _, shares in self.parts))
+        terms = least_squares_influence(plain, left_out)
+        terms *= 1 - sum(shares for _, _, shares in self.parts)
         for pilot, inverse, shares in self.parts:
             rows = weighted if pilot.weighted else plain
-            (values, slopes), moves = _curvatures(pilot, rows), rows.Z @ inverse
+            (values, slopes), moves = _curvatures(pilot, rows), mapped(rows.Z, inverse)
             if left_out:
                 values = values / np.maximum(1 - slopes * rows.w * dots(moves, rows.Z) / rows.n, LEAST_SPARE)
-            terms += rows.to_axes(moves) * shares * values[:, None]
+            moves = rows.to_axes(moves)
+            moves *= shares
+            moves *= values[:, None]
+            terms += moves
         return terms
 
 
