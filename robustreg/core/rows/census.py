@@ -83,9 +83,11 @@ def _tally(share: float, seed: int, chunk: Chunk) -> tuple[Any, ...]:
         mixed += sum(0 * key for key in chunk.keys.T)
         sound = (np.abs(mixed) <= LARGEST) & (chunk.w > 0) & _countable(chunk.counts)
     (suspects,) = (~sound).nonzero()
-    gaps, found = fold_part(_examined, chunk[suspects], dense=True)
-    sound[suspects], lost, faults = found.arrays()
-    lost, wild = suspects[lost], np.array([chunk.ids[suspects], faults]).T[faults >= 0][:1]
+    gaps, lost, wild = np.zeros(chunk.X.shape[1] + 3 + chunk.keys.shape[1], int), suspects, np.zeros((0, 2), int)
+    if len(suspects):
+        gaps, found = fold_part(_examined, chunk[suspects], dense=True)
+        sound[suspects], gapped, faults = found.arrays()
+        lost, wild = suspects[gapped], np.array([chunk.ids[suspects], faults]).T[faults >= 0][:1]
     first_lost, lost_targets = Picked(chunk.ids[lost[:LISTED_ROWS]]), chunk.y[lost]
     chunk = chunk[sound] if len(suspects) else chunk
     targets = np.array([[len(y), y.sum(), y @ y] for y in (chunk.y, lost_targets[~np.isnan(lost_targets)])])

@@ -52,6 +52,8 @@ class Chunk:
 
     def drawn(self, chance: Array | float, seed: int) -> Array:
         """Positions of a sample that takes each of the rows stood for with this chance. A position may repeat."""
+        if isinstance(chance, float) and chance == 1:
+            return np.arange(len(self)).repeat(self.counts.astype(int))
         expected, drawn = self.counts * chance, lots(self.ids, seed)
         (taken,) = (expected > drawn).nonzero()
         return taken.repeat(np.ceil(expected[taken] - drawn[taken]).astype(int))
