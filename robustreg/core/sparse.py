@@ -108,6 +108,11 @@ class Sparse(NDArrayOperatorsMixin):
         both = _dense(self.basis.T @ (products @ self.basis))
         return (both + both.T) / 2
 
+    def summed(self, places: Any, count: int) -> Any:
+        """The dense sums of the rows in each place."""
+        members = csr((np.ones(len(self)), (places, np.arange(len(self)))), shape=(count, len(self)))
+        return np.asarray(Sparse(members @ self.entries, self.basis))
+
     def dots(self, other: Sparse) -> Any:
         """From the inner products of the bases' rows, which each pair of entries looks up."""
         if self.entries.shape[1] > 2 * self.shape[1] + 2:  # a sum of several, whose table would be too large

@@ -22,11 +22,12 @@ from robustreg.core.numerics import (
 )
 from robustreg.core.rows import Chunk, Picked, Rows
 from robustreg.core.rows.census import ALL_ROWS
-from robustreg.core.rows.chunks import gather
+from robustreg.core.rows.chunks import blocks, gather
 from robustreg.design.coordinates import Axes, Origin
 from robustreg.design.whitened import Whitened
 
 ILL_CONDITIONED = 1e-9  # an eigenvalue of the correlations below this has lost over half its digits
+WEAK = 1e-3  # and one above this has lost at most three
 UNREFINED = 1e-20  # of the risk: residuals that refinement changes by less serve as they are
 SAMPLE_ROWS = 3_000
 SAMPLE_ROWS_A_COLUMN = 30  # the sample's curvature is then within about 20% of the truth
@@ -218,7 +219,7 @@ def _moments(near: Origin, chunk: Chunk) -> tuple[Any, ...]:
 
 def _spectrum(rows: Rows, moments: Moments) -> tuple[Array, Array, Array]:
     """That of the features' covariance. Squaring the columns loses half the digits of an ill-conditioned table, so a
-    second pass then squares them again after a rough whitening, which is as accurate as QR.
+    second pass then squares the weak ones again after a rough whitening, which is as accurate as QR.
     """
     covariance, origin = moments.products[:-1, :-1], moments.origin
     scales, values, vectors = spectrum(covariance)
@@ -229,9 +230,11 @@ def _spectrum(rows: Rows, moments: Moments) -> tuple[Array, Array, Array]:
     roots = np.sqrt(np.maximum(rough, ROUNDING))
     whitening = np.zeros((len(scales), len(roots)))
     whitening[varies] = axes / roots / scales[varies, None]
-    again, turned = np.linalg.eigh(
-        rows.dense().fold(partial(_whitened_moments, origin, whitening), "Summing products")[0] / moments.n
-    )
+    weak, products = rough < WEAK, np.eye(len(roots))
+    (sums,) = rows.fold(partial(_whitened_moments, origin, whitening[:, weak]), "Summing products")
+    products[weak] = sums @ whitening / moments.n
+    products[:, weak] = products[weak].T
+    again, turned = np.linalg.eigh(products)
     _, singular, directions = np.linalg.svd((turned * np.sqrt(np.maximum(again, 0.0))).T * roots @ axes.T)
     noise = ROUNDING * np.abs(directions) @ (1 + np.abs(origin.centre) / scales)[varies]  # of the stored values
     kept = singular > np.minimum(noise, math.sqrt(ROUNDING))
@@ -241,7 +244,10 @@ def _spectrum(rows: Rows, moments: Moments) -> tuple[Array, Array, Array]:
 
 
 def _whitened_moments(origin: Origin, whitening: Array, chunk: Chunk) -> tuple[Any, ...]:
-    return (gram((chunk.X - origin.centre) @ whitening, chunk.w * chunk.counts / origin.mean_weight),)
+    """The products of a few whitened columns with all the plain ones."""
+    X, mass = chunk.X - origin.centre, chunk.w * chunk.counts / origin.mean_weight
+    parts = (np.asarray(X @ whitening[:, few]).T * mass @ X for few in blocks(whitening.shape[1], len(X)))
+    return (np.vstack([np.zeros((0, X.shape[1])), *parts]),)
 
 
 def _whiten(scales: Array, values: Array, vectors: Array, cross: Array, intercept: bool) -> tuple[Axes, Array]:

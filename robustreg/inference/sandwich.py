@@ -84,8 +84,7 @@ class Sandwich(ABC):
         design = self.design
         if design.complete:
             return task(self.sample, design.sample.keys)
-        rows = design.rows.dense() if design.sample.keys.shape[1] else design.rows
-        return rows.fold(partial(_whitened, task, design.origin, design.tall_axes, design.n), "Summing errors")
+        return design.rows.fold(partial(_whitened, task, design.origin, design.tall_axes, design.n), "Summing errors")
 
 
 class Independent(Sandwich):

@@ -13,6 +13,7 @@ STEPS_A_ROUND = 10
 MOST_ROUNDS = 1_000
 RELAXATION = 1.6
 NEWTON_STEPS = 4
+POLISHED = 100  # columns at which a try at the exact answer costs a round; with more, the gap must fall first
 LARGE = 500  # columns; beyond this a step is bound by memory, and a rough solve halves that with single precision
 
 
@@ -77,13 +78,14 @@ class _Splitting:
     def __call__(self, pulls: Array) -> Array:
         answers, active = np.empty_like(pulls), np.arange(len(pulls))
         inside, rho = self.region.project(np.zeros_like(pulls)), np.ones((len(pulls), 1))
-        dual = np.zeros_like(pulls)
+        dual, due = np.zeros_like(pulls), np.full(len(pulls), 0.1)
         for _ in range(MOST_ROUNDS):
             inside, dual, primal_gap, dual_gap = self._round(pulls[active], inside, dual, rho)
             answers[active] = inside
             gap = np.maximum(primal_gap, dual_gap)
             done = gap < (ROUGH if self.rough else EXACT)
-            for row in [] if self.rough else np.flatnonzero(gap < 0.1):
+            for row in [] if self.rough else np.flatnonzero(gap < due[active]):
+                due[active[row]] = 0.1 if len(self.values) <= POLISHED else gap[row] * POLISHED / len(self.values)
                 if (exact := self._polish(pulls[active[row]], inside[row])) is not None:
                     answers[active[row]], done[row] = exact, True
             if done.all():

@@ -94,10 +94,7 @@ class Totals:
 
     def __init__(self, keys: Array, values: Array) -> None:
         distinct, places = np.unique(keys, return_inverse=True)
-        sums = np.empty((values.shape[1], len(distinct)))
-        for own, column in zip(sums, np.asarray(values).T):
-            own[:] = np.bincount(places, column)
-        self.picked = Picked(distinct, sums.T)
+        self.picked = Picked(distinct, _summed(values, places, len(distinct)))
 
     def __add__(self, other: Totals) -> Totals:
         both = copy(self)
@@ -108,6 +105,14 @@ class Totals:
     def arrays(self) -> list[Array]:
         """The keys in order, and the sum for each."""
         return (Totals(*self.picked.arrays()) if len(self.picked.pieces) > 1 else self).picked.arrays()
+
+
+def _summed(values: Array, places: Array, count: int) -> Array:
+    if isinstance(values, Sparse):
+        return values.summed(places, count)
+    if len(values) > values.shape[1]:
+        return np.array([np.bincount(places, column) for column in values.T]).reshape(values.shape[1], count).T
+    return (places == np.arange(count)[:, None]) @ values
 
 
 type Task = Callable[[Chunk], tuple[Any, ...]]
