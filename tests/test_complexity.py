@@ -9,7 +9,7 @@ import robustreg
 from robustreg.complexity.fixed_points import Geometry
 from robustreg.complexity.planning import corollary_rows
 from robustreg.complexity.rademacher import rademacher_average
-from robustreg.core.lowrank import LowRank
+from robustreg.core.operators import LowRank
 from robustreg.sets import Unconstrained
 from robustreg.simulation.scenarios import SCENARIOS
 

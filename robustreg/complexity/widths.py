@@ -7,11 +7,12 @@ there too. Solving a ladder of s, for all draws at once, therefore gives every r
 import math
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from robustreg.core.lowrank import LowRank
 from robustreg.core.numerics import TINY, Array, deviations, dots, root
+from robustreg.core.operators import LowRank, SinglePrecision
 from robustreg.core.progress import tracked
 from robustreg.sets import ConvexSet, Minimiser, nearest
 from robustreg.sets.descent import descend
@@ -33,7 +34,8 @@ class WidthCurve:
     def __init__(
         self, region: ConvexSet, matrix: Array, pulls: Array, radius: float, rank: int, wide: bool = False
     ) -> None:
-        self.region, self.matrix, self.pulls, self.wide = region.differences(), matrix, pulls, wide
+        self.region, self.pulls, self.wide = region.differences(), pulls, wide
+        self.matrix: Any = SinglePrecision(matrix) if wide and isinstance(matrix, np.ndarray) else matrix
         self.points: dict[int, Array] = {}  # each rung's maximisers, where they start the next
         self.rank, self.first = rank, radius / math.sqrt(max(rank, 1))
         self.rungs: dict[int, Array] = {}  # rows: log r, log w, and the slope between them

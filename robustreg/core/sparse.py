@@ -105,8 +105,7 @@ class Sparse(NDArrayOperatorsMixin):
             return products.toarray()
         if products.nnz > MOST_FILLED * np.prod(products.shape):
             products = products.toarray()
-        both = _dense(self.basis.T @ (products @ self.basis))
-        return (both + both.T) / 2
+        return _dense(self.basis.T @ (products @ self.basis))
 
     def summed(self, places: Any, count: int) -> Any:
         """The dense sums of the rows in each place."""

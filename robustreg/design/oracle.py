@@ -8,8 +8,8 @@ from typing import cast
 import numpy as np
 
 from robustreg.core.errors import InputError, keyword
-from robustreg.core.lowrank import LowRank
 from robustreg.core.numerics import TINY, Array, deviations, dots
+from robustreg.core.operators import LowRank
 from robustreg.design.coordinates import Axes
 from robustreg.design.survey import ILL_CONDITIONED, Design
 

@@ -252,7 +252,7 @@ def _whitened_moments(origin: Origin, whitening: Array, chunk: Chunk) -> tuple[A
 
 def _whiten(scales: Array, values: Array, vectors: Array, cross: Array, intercept: bool) -> tuple[Axes, Array]:
     first = int(intercept)
-    basis, factor = np.zeros((2, len(scales) + 1, first + len(values)))
+    basis, factor = (np.zeros((len(scales) + 1, first + len(values))) for _ in range(2))
     basis[0, :first] = factor[0, :first] = 1.0
     basis[1:, first:] = vectors / np.sqrt(values) / scales[:, None]
     factor[1:, first:] = vectors * np.sqrt(values) * scales[:, None]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robustreg.core.numerics import TINY, Array, dots
+from robustreg.core.numerics import TINY, Array
 from robustreg.core.rows.chunks import blocks
 from robustreg.design.survey import Design
 
@@ -25,7 +25,11 @@ def check_assumptions(design: Design, residuals: Array) -> Assumptions:
     moves = design.sample.w * np.abs(residuals) * np.sqrt(design.leverage) / design.n
     top = np.argsort(-moves, kind="stable")[:INFLUENTIAL_ROWS]
     noise = float(_ratios(residuals[:, None], mass)[0])
-    return Assumptions(_heaviest(Z, mass), noise, dict(zip(design.sample.ids[top].tolist(), moves[top].tolist())))
+    return Assumptions(
+        _heaviest(Z, mass, design.leverage - design.origin.intercept),
+        noise,
+        dict(zip(design.sample.ids[top].tolist(), moves[top].tolist())),
+    )
 
 
 def _ratios(columns: Array, mass: Array) -> Array:
@@ -33,11 +37,11 @@ def _ratios(columns: Array, mass: Array) -> Array:
     return np.maximum((mass @ squares**2) ** 0.25 / (np.sqrt(mass @ squares) + TINY), 1.0)
 
 
-def _heaviest(Z: Array, mass: Array) -> float:
+def _heaviest(Z: Array, mass: Array, lengths: Array) -> float:
     """Climbs the fourth moment from the directions of the farthest rows. In a wide table, takes the worst column."""
     found = max((float(_ratios(np.asarray(Z[:, few]), mass).max()) for few in blocks(*Z.shape[::-1])), default=1.0)
     if 0 < 5 * Z.shape[1] <= len(Z):
-        directions = np.asarray(Z[np.argsort(-mass * dots(Z, Z) ** 2)[:SEARCHES]])
+        directions = np.asarray(Z[np.argsort(-mass * lengths**2)[:SEARCHES]])
         for _ in range(5):
             values = Z @ (directions.T / (np.linalg.norm(directions, axis=1) + TINY))
             directions = (values * values * values).T * mass @ Z

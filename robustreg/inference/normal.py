@@ -95,7 +95,7 @@ class Normal(Contrasts):
     @cached_property
     def estimates(self) -> Estimates:
         """Of the intercept and each coefficient."""
-        return self._of(np.eye(len(self.coef)), self._to_coef)
+        return self._of(np.eye(len(self.coef), dtype=bool), self._to_coef)
 
     @cached_property
     def vcov(self) -> Array:
@@ -114,14 +114,15 @@ class Normal(Contrasts):
         return self._of(contrasts, contrasts @ self._to_coef)
 
     def _of(self, contrasts: Array, on_axes: Array) -> Estimates:
-        variances = dots(on_axes @ self._mean_square, on_axes)
+        variances = dots(on_axes @ self.sandwich.vcov, on_axes) + np.square(on_axes @ self.biases.T).sum(1)
         known = self._identified(contrasts) & ~self.sandwich.unmeasured(on_axes) & (variances >= 0)
         errors = np.sqrt(np.where(known, variances, np.nan))
         return Estimates(contrasts @ self.coef, errors, self.sandwich.df(on_axes))
 
     def covariance(self, contrasts: Array) -> Array:
+        """The variance plus the squared bias. A fit that is moved from the unbiased one keeps its coverage with it."""
         on_axes = contrasts @ self._to_coef
-        return on_axes @ self._mean_square @ on_axes.T
+        return on_axes @ (self.sandwich.vcov + self.biases.T @ self.biases) @ on_axes.T
 
     def hotelling_df(self, unit: Array, single: Array) -> float | None:
         if self.sandwich.textbook:
@@ -131,12 +132,7 @@ class Normal(Contrasts):
     def detached(self) -> Detached:
         return Detached(self.estimates, self.vcov, self.sandwich.textbook)
 
-    @cached_property
-    def _mean_square(self) -> Array:
-        """The variance plus the squared bias. A fit that is moved from the unbiased one keeps its coverage with it."""
-        return self.sandwich.vcov + self.biases.T @ self.biases
-
-    @cached_property
+    @property
     def _to_coef(self) -> Array:
         design = self.sandwich.design
         basis = design.tall_axes.basis.copy()

@@ -97,6 +97,8 @@ class Independent(Sandwich):
     @cached_property
     def vcov(self) -> Array:
         rows, design = self.sample, self.design
+        if design.complete and self._plain:
+            return gram(rows.Z, rows.variance_weights * (np.square(rows.left_out) * self.undone + self._borrowed))
         if design.complete:
             own = gram(self._terms, rows.variance_weights)
         elif self._plain and design.hc3 is not None:
