@@ -24,7 +24,8 @@ from robustreg.estimators.adaptive.scores import Clip, Learned, Score
 
 HUBER_BUDGET = 0.12  # of the rows: Gaussian noise is then clipped near 3 deviations, heavy noise much nearer
 LEAST_ROWS = 20  # beyond the number of coefficients, to learn anything about the noise
-SETTLED_ON_ALL_ROWS = 0.01  # the squared error that sampling leaves, against the statistical one
+SETTLED_ON_ALL_ROWS = 0.003  # the squared error that sampling leaves, against the statistical one
+SETTLED_WITHOUT_TRUST = 0.09  # the fit then goes at most a third of the way to a pilot, so this adds 1%
 PLAINLY = 6.0  # standard deviations of a squared gap from the anchor
 MOST_PASSES = 8
 
@@ -75,7 +76,8 @@ def fit_pilots(design: Design, axes: Axes, settings: Settings) -> PilotFits:
         residuals = plain.residuals(pilots["score"].coef)
         if scale := ScaleModel.fitted(plain, residuals, axes.least_squares + pilots["score"].coef, axes.slopes):
             weighted = scale.reweighted(plain)
-            for name, tune, rounds in ("anchor", _anchor_clip(design, settings), 4), ("score", learned, 1):
+            retuned = pilots["score"].score.finds_centre  # noise that is skewed as well as uneven earns little trust
+            for name, tune, rounds in ("anchor", _anchor_clip(design, settings), 4), ("score", learned, 1 + retuned):
                 start = (plain.mass * weighted.shrink * (plain.Z @ pilots[name].coef)) @ weighted.Z
                 pilots[f"weighted {name}"] = _tuned(weighted, tune, start, rounds)
     fits = PilotFits(pilots, axes, plain, weighted, scale)
@@ -125,8 +127,7 @@ def _finished(fits: PilotFits, design: Design) -> PilotFits:
     """Each pass measures how the sample's equations differ from the true ones; the sample then solves those.
 
     What is then left is the sample's error in the step, whose variance the sample itself shows. A pilot that is plainly
-    biased gets a share of about variance / bias^2, so it need only be found to within a part of its bias. And the fit
-    then goes at most a third of the way to any pilot.
+    biased gets a share of about variance / bias^2, so it need only be found to within a part of its bias.
     """
     moving, slopes = [name for name in fits.pilots if name != "anchor"], fits.axes.slopes
     by_chance = fits.plain.slope_variance(fits.axes) * (1 + PLAINLY * math.sqrt(2 / max(len(fits.axes.eigenvalues), 1)))
@@ -148,7 +149,7 @@ def _finished(fits: PilotFits, design: Design) -> PilotFits:
         fits = replace(fits, pilots=pilots)
         gaps = {name: (offset - fits.offsets["anchor"])[slopes] for name, offset in fits.offsets.items()}
         biases = {name: max(gap @ gap - by_chance, 0.0) for name, gap in gaps.items()}
-        allowed = SETTLED_ON_ALL_ROWS * (3**2 if any(biases.values()) else 1)
+        allowed = SETTLED_WITHOUT_TRUST if any(biases.values()) else SETTLED_ON_ALL_ROWS
         moving = [name for name in moving if left[name] > allowed * (variances[name] + biases[name])]
     return fits
 
