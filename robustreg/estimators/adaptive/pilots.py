@@ -76,8 +76,7 @@ def fit_pilots(design: Design, axes: Axes, settings: Settings) -> PilotFits:
         residuals = plain.residuals(pilots["score"].coef)
         if scale := ScaleModel.fitted(plain, residuals, axes.least_squares + pilots["score"].coef, axes.slopes):
             weighted = scale.reweighted(plain)
-            retuned = pilots["score"].score.finds_centre  # noise that is skewed as well as uneven earns little trust
-            for name, tune, rounds in ("anchor", _anchor_clip(design, settings), 4), ("score", learned, 1 + retuned):
+            for name, tune, rounds in ("anchor", _anchor_clip(design, settings), 4), ("score", learned, 2):
                 start = (plain.mass * weighted.shrink * (plain.Z @ pilots[name].coef)) @ weighted.Z
                 pilots[f"weighted {name}"] = _tuned(weighted, tune, start, rounds)
     fits = PilotFits(pilots, axes, plain, weighted, scale)
