@@ -1,5 +1,6 @@
-"""Beyond memory: a folder of parts sorted by the target, and the bytes that each pass sends. Needs Linux or macOS."""
+"""Memory: a folder of parts sorted by the target, many levels, and the bytes that a pass sends. For Linux or macOS."""
 
+import compileall
 import json
 import os
 import pickle
@@ -14,6 +15,7 @@ import numpy as np
 import polars as pl
 import typer
 
+import robustreg
 from benchmarks.common import in_parallel, print_table
 from benchmarks.speed import COMMAND
 from robustreg.api.fitting import fit_datasets
@@ -68,6 +70,38 @@ def stream(rows: int = 20_000_000) -> None:
     print_table([f"{rows:,} x {FEATURES}", "Seconds", "Peak resident MB"], table, ".1f")
     error = TRUTH.error(np.array(list(fit["coefficients"].values())), fit["intercept"])
     print(f"Error {error:.2g}; stated radius {fit['error_radius']:.2g}; rows set aside {len(fit['set_aside'])}.")
+
+
+@app.command()
+def levels(rows: int = 43_000, count: int = 1_000) -> None:
+    """The whole command on a file with one number and columns of many levels. The best of three runs."""
+    compileall.compile_dir(Path(robustreg.__file__).parent, quiet=1)  # as an installed package is
+    rng = np.random.default_rng(5)
+
+    def row(label: str, n: int, columns: str, scenario: str, *options: str) -> list[Any]:
+        draw, codes = SCENARIOS[scenario].draw(5, n, 1), {name: rng.integers(count, size=n) for name in columns}
+        y = np.where(draw.y < 99_999, draw.y + np.sin(codes["g"]), draw.y)
+        labels = {name: "L" + pl.Series(own).cast(pl.String) for name, own in codes.items()}
+        with tempfile.TemporaryDirectory() as folder:
+            pl.DataFrame({"x": draw.X[:, 0], **labels, "y": y}).write_csv(
+                path := Path(folder) / "t.csv", float_precision=4
+            )
+            _, seconds, memory = min(_measured("fit", path, *options, output=Path(folder) / "out") for _ in range(3))
+            return [label, f"{path.stat().st_size / 1000:,.0f}", seconds, memory]
+
+    jobs = [
+        ("Skewed uneven noise", rows, "g", "uneven-skew"),
+        ("Student noise", rows, "g", "student"),
+        ("4% of rows set aside", rows, "g", "sentinels"),
+        ("With clusters", rows, "gh", "uneven-skew", "--cluster", "h"),
+        ("Two such columns", rows, "gh", "uneven-skew"),
+        ("Ten times the rows", 10 * rows, "g", "uneven-skew"),
+    ]
+    print_table(
+        [f"{rows:,} rows, {count:,} levels", "File, kB", "Seconds", "Peak resident MB"],
+        (row(*job) for job in jobs),
+        ".1f",
+    )
 
 
 class _Metered(Rows):
