@@ -16,7 +16,6 @@ from robustreg.core.rows.chunks import Chunk, Rows, Task, chunk_rows, fold_part,
 from robustreg.core.sparse import Sparse, is_thin
 
 MOST_THREADS = 8  # passes are bound by memory long before this
-KEPT_BYTES = 31 * 2**20  # glibc raises its threshold to the largest block freed, up to 32 MB
 NARROW = 100  # up to this many columns, threads over chunks beat threads inside each matrix product
 
 
@@ -58,9 +57,17 @@ def of_chunk(chunk: Chunk, width: int) -> LocalRows:
 @contextmanager
 def threads_for(width: int) -> Iterator[None]:
     """Keeps the linear algebra of a narrow table on one thread, since its passes bring their own."""
-    np.empty(KEPT_BYTES, np.uint8)  # once this is freed, one chunk's memory serves the next with no page faults
+    _keep_freed_memory()
     with _controller().limit(limits=1 if width <= NARROW else None, user_api="blas"):
         yield
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc returns a freed block to the system, unless it has seen a larger one of up to 32 MB. After this one, which
+    is never touched, a chunk's memory serves the next with no page faults.
+    """
+    np.empty(31 * 2**20, np.uint8)
 
 
 @cache
