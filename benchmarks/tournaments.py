@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 from functools import partial
+from timeit import timeit
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,6 @@ import typer
 
 import robustreg
 from benchmarks.common import in_parallel, print_table
-from benchmarks.speed import timed
 from robustreg.core.rows import Chunk, in_memory
 from robustreg.core.settings import Settings
 from robustreg.design.coordinates import Origin
@@ -101,7 +101,7 @@ def reach(features: int = 6, rows: int = 2_000) -> None:
 
 @app.command()
 def cost() -> None:
-    """The time of a default fit, over that of one with no matches."""
+    """The time of a default fit, over that of one with no matches: the median of several turns."""
     rows = []
     sizes = [("student", 500, 10), ("student", 20_000, 20), ("student", 10_000, 300), ("sparse", 200, 300)]
     for name, n, d in [
@@ -113,7 +113,9 @@ def cost() -> None:
     ]:
         draw = replace(SCENARIOS[name], features=d).draw(0, n)
         fit = partial(robustreg.fit, draw.X, draw.y, cov=draw.cov, constraint=draw.constraint)
-        rows.append([f"{name}, {n:,} x {d:,}", timed(fit, 1)[0] / timed(partial(fit, without=("tournament",)), 1)[0]])
+        rivals, turns = (fit, partial(fit, without=("tournament",))), 9 if n * d >= 10**6 else 51
+        times = np.array([[timeit(each, number=1) for each in rivals] for _ in range(turns)])
+        rows.append([f"{name}, {n:,} x {d:,}", float(np.median(times[:, 0] / times[:, 1]))])
     print_table(["Work", "Time with matches over time without"], rows)
 
 

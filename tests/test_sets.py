@@ -9,7 +9,7 @@ import robustreg
 from robustreg import Box, CvxpySet, Ellipsoid, InputError, L1Ball, Simplex
 from robustreg.complexity.widths import gaussian_width
 from robustreg.sets import nearest
-from robustreg.sets.polyhedra import shift_to_sum
+from robustreg.sets.simplex import shift_to_sum
 
 D = 6
 NAMES = [f"x{j + 1}" for j in range(D)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from robustreg.core.numerics import Array
 from robustreg.sets.base import WithRadius
-from robustreg.sets.polyhedra import Polyhedron, shift_to_sum
+from robustreg.sets.polyhedra import Polyhedron
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class L1Ball(WithRadius, Polyhedron):
         sizes = np.abs(points)
         outside = sizes @ self.weights > self.radius
         if outside.any():
-            shrunk = shift_to_sum(sizes[outside], self.weights, 0.0, np.inf, self.radius)
+            shrunk = _thresholded(sizes[outside], self.weights, self.radius)
             sizes[outside] = shrunk * (self.radius / np.maximum(shrunk @ self.weights, self.radius))[:, None]
         return np.copysign(sizes, points) + 0.0
 
@@ -49,3 +49,13 @@ class L1Ball(WithRadius, Polyhedron):
 
     def describe(self) -> dict[str, Any]:
         return {"kind": "l1", "radius": self.radius}
+
+
+def _thresholded(sizes: Array, weights: Array, radius: float) -> Array:
+    """max(sizes - s weights, 0) on the ball's surface. s rises as it is solved for ever fewer columns (Michelot)."""
+    ratios, masses, squares = sizes / weights, sizes * weights, weights * weights
+    shift, highest, count = np.zeros((len(sizes), 1)), ratios.max(1), -1
+    while count != (count := int(np.count_nonzero(kept := ratios >= shift))):
+        kept = kept.astype(float)
+        shift[:, 0] = ((np.vecdot(kept, masses) - radius) / (kept @ squares)).clip(shift[:, 0], highest)
+    return np.maximum(sizes - shift * weights, 0.0)

@@ -1,6 +1,5 @@
 """Quadratic programs over a set with a cheap Euclidean projection, many at once, by ADMM."""
 
-import math
 import warnings
 from abc import abstractmethod
 
@@ -14,7 +13,6 @@ STEPS_A_ROUND = 10
 MOST_ROUNDS = 1_000
 RELAXATION = 1.6
 NEWTON_STEPS = 4
-CELLS_AT_ONCE = 8_000  # up to so many, more cuts at a time cost less than more calls
 POLISHED = 100  # columns at which a try at the exact answer costs a round; with more, the gap must fall first
 LARGE = 500  # columns; beyond this a step is bound by memory, and a rough solve halves that with single precision
 
@@ -35,40 +33,6 @@ class Polyhedron(ConvexSet):
             return lambda pulls: unit.project(pulls / scales) / scales
         solve = _Splitting(unit, curvature / np.outer(scales, scales), rough)
         return lambda pulls: solve(pulls / scales) / scales
-
-
-def shift_to_sum(points: Array, normal: Array, lower: Array | float, upper: Array | float, total: float) -> Array:
-    """clip(point - s normal, lower, upper) for each row, with the s that makes <normal, result> equal `total`.
-
-    The result is linear in s between the values at which a coordinate meets a bound. A search among those finds the
-    piece in at most log2(2d) steps, whatever the columns' units. Its two ends are then mixed, since a coordinate may
-    cross its whole range within the last digit of s.
-    """
-    bounds = [bound for bound in (lower, upper) if np.isfinite(bound).any()]
-    kinks = np.hstack([*((points - bound) / normal for bound in bounds), np.zeros((len(points), 2))])
-    sizes = np.abs(kinks)
-    beyond = 2 * sizes.max(1, where=sizes < np.inf, initial=0.0)
-    beyond += (abs(total) + np.abs(points) @ normal) / normal.min() / normal.min()
-    kinks[:, -2], kinks[:, -1] = -beyond, beyond
-    kinks = kinks.clip(-beyond[:, None], beyond[:, None])
-    kinks.sort()
-
-    def at(places: Array) -> tuple[Array, Array]:
-        found = points[:, None] - kinks[rows[:, None], places, None] * normal
-        np.minimum(np.maximum(found, lower, out=found), upper, out=found)
-        return found, (found.reshape(-1, len(normal)) @ normal).reshape(places.shape) - total
-
-    rows, low, span = np.arange(len(points)), np.zeros((len(points), 1), int), kinks.shape[1] - 1
-    while span > 1:
-        step = math.ceil(span / max(CELLS_AT_ONCE // max(points.size, 1), 2))
-        places = low + np.arange(step, span, step)
-        low = np.minimum(low + step * (at(places)[1] > 0).sum(1, keepdims=True), low + span - step)
-        span = step
-    ends, excesses = at(low + np.arange(2))
-    near = np.abs(excesses).argmin(1)
-    excess, fall = excesses[rows, near], excesses[rows, near] - excesses[rows, 1 - near]
-    share = np.divide(excess, fall, out=np.zeros(len(points)), where=fall != 0)[:, None]
-    return (ends[rows, near] + share * (ends[rows, 1 - near] - ends[rows, near])).clip(lower, upper)
 
 
 class _Splitting:
