@@ -119,7 +119,7 @@ def sets() -> None:
     """Fits over a set, against the usual way to make them."""
 
     def row(kind: str, name: str, n: int, d: int, title: str, peer: Callable[[Draw], Any]) -> list[Any]:
-        (ours, theirs), (error, other) = _race(SCENARIOS[name].draw(FIRST_SEED, n, d), [peer], 1)
+        (ours, theirs), (error, other) = _race(SCENARIOS[name].draw(FIRST_SEED, n, d), [peer], 2)
         return [f"{kind}, {n:,} x {d:,}", title, f"{1000 * ours:,.0f}", theirs / ours, error / other]
 
     races = [("l1", "sparse", 500, 2_000, "LassoCV", partial(_sklearn, "LassoCV"))]
