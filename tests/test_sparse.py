@@ -142,3 +142,19 @@ def test_memory_follows_the_rows_and_not_the_levels(rng):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * 200_000 * 400 / 5
+
+
+@pytest.mark.parametrize("rows", [3_000, 9_000])
+def test_nearly_dependent_columns_beside_many_levels_keep_their_digits(rows, rng):
+    frame = table(rng, rows)
+    year = rng.integers(1990, 2020, rows).astype(float)
+    X = np.column_stack([indicators(frame), *(year**k for k in range(1, 5))])
+    centred = np.column_stack([indicators(frame), *((year - 2005) ** k for k in range(1, 5))])
+    ours, wanted = (robustreg.fit(each, frame.y, method="erm") for each in (sparse.csr_array(X), centred))
+    assert ours.coef[-1] == pytest.approx(wanted.coef[-1], rel=1e-4)
+    assert ours.standard_errors[-1] == pytest.approx(wanted.standard_errors[-1], rel=1e-4)
+
+
+def test_an_exact_fit_by_medians_has_finite_intervals(rng):
+    X = rng.integers(9, size=(200, 3)).astype(float)
+    assert robustreg.fit(X, X @ [0.1, 0.2, 0.3], method="mom").intervals[:, 0] == pytest.approx([0.1, 0.2, 0.3])

@@ -4,7 +4,7 @@ from robustreg.core.errors import InputError, Notice
 from robustreg.core.matrices import Matrix
 from robustreg.core.rows.local import threads_for
 from robustreg.design.dataset import Dataset
-from robustreg.design.survey import second_moments
+from robustreg.design.moments import second_moments
 from robustreg.effects.absorption import Absorption
 from robustreg.effects.panel import Panels
 

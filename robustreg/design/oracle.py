@@ -11,7 +11,8 @@ from robustreg.core.errors import InputError, keyword
 from robustreg.core.numerics import TINY, Array, deviations, dots
 from robustreg.core.operators import LowRank
 from robustreg.design.coordinates import Axes
-from robustreg.design.survey import ILL_CONDITIONED, Design
+from robustreg.design.moments import ILL_CONDITIONED
+from robustreg.design.survey import Design
 
 CONTRADICTION = 100.0  # no sampling accident changes a light-tailed column's variance by this factor
 STALE = 0.1  # an A from another period may overstate a variance by this ratio, but not by much more

@@ -160,7 +160,7 @@ class Independent(Sandwich):
 
     def _powers(self, along: Array, terms: Array | None, block: slice) -> Array:
         """For each contrast, the sums over a few rows that `df` needs. Those rows are overwritten."""
-        rows, unit = self.sample, self.design.tall_axes.residual_sd + 1e-150
+        rows, unit = self.sample, self.design.tall_axes.residual_sd + self.design.rounding
         along, w = np.asarray(along[block]), rows.w[block]
         terms = along * (rows.left_out[block, None] / unit) if terms is None else np.asarray(terms[block]) / unit
         by_design, squares = np.square(along, out=along), np.square(terms)

@@ -10,7 +10,7 @@ import numpy as np
 from robustreg.core.numerics import Array, deviations, dots, whitener
 from robustreg.core.rows import Chunk
 from robustreg.core.rows.census import Census
-from robustreg.design.survey import Moments, second_moments
+from robustreg.design.moments import Moments, second_moments
 from robustreg.estimators.adaptive.blend import fade
 from robustreg.estimators.population.training import Training
 from robustreg.screen.gaps import excess
