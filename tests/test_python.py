@@ -75,3 +75,9 @@ def test_inputs_are_left_as_they_were():
     for each in (X, y, cov):
         each.flags.writeable = False
     assert robustreg.fit(X, y, cov=cov, constraint=robustreg.L1Ball()).error_radius > 0
+
+
+def test_a_pickled_result_claims_no_more_for_a_joint_test(rng):
+    frame = pd.DataFrame({"g": rng.choice(list("abcdefghijkl"), 2_000), "t": rng.integers(100, size=2_000)})
+    result = robustreg.fit(frame.assign(y=rng.standard_normal(2_000)), "y", time="t")
+    assert pickle.loads(pickle.dumps(result)).wald_test("g").df == pytest.approx(result.wald_test("g").df)

@@ -71,6 +71,7 @@ class Detached(Contrasts):
     estimates: Estimates
     vcov: Array
     textbook: bool
+    total_df: float
 
     def of(self, contrasts: Array) -> Estimates:
         unknown, used = np.isnan(self.estimates.standard_errors), contrasts != 0
@@ -83,7 +84,7 @@ class Detached(Contrasts):
         return contrasts @ np.nan_to_num(self.vcov) @ contrasts.T
 
     def hotelling_df(self, unit: Array, single: Array) -> float | None:
-        return None if self.textbook else float(single.min()) + len(unit) - 1
+        return None if self.textbook else min(float(single.min()) + len(unit) - 1, self.total_df)
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,7 @@ class Normal(Contrasts):
         return min(self.sandwich.joint_df(unit @ self._to_coef), float(len(unit) / np.sum(1 / single)) + len(unit) - 1)
 
     def detached(self) -> Detached:
-        return Detached(self.estimates, self.vcov, self.sandwich.textbook)
+        return Detached(self.estimates, self.vcov, self.sandwich.textbook, self.sandwich.total_df)
 
     @property
     def _to_coef(self) -> Array:

@@ -8,8 +8,7 @@ from robustreg.core.numerics import TINY, Array, gram
 from robustreg.design.whitened import Whitened
 from robustreg.estimators.adaptive.scores import Score
 
-SETTLED = 0.1  # a squared step, against the squared statistical error; the next would be under a hundredth of it
-SETTLED_WITH_MANY_COLUMNS = 0.03  # and here about a tenth
+SETTLED = 0.03  # a squared step, against the squared statistical error; the next would be a tenth of it or far less
 MOST_STEPS = 25
 RUNAWAY = 3.0  # no solution lies this many root mean square residuals from its start
 HESSIAN_BUDGET = 3e6  # multiplications for one Newton step
@@ -37,7 +36,6 @@ def solve(rows: Whitened, score: Score, start: Array, residuals: Array, tilt: Ar
     """
     coef, furthest, before = start, RUNAWAY**2 * float(rows.mass @ (residuals * residuals + rows.y * rows.y)), residuals
     spread = rows.leverage * (rows.variance_weights if exact else rows.mass**2)
-    settled = SETTLED if _affordable(len(start)) >= len(residuals) else SETTLED_WITH_MANY_COLUMNS
     for _ in range(MOST_STEPS):
         values, slopes = curvatures(rows, score, residuals)
         gradient, weights = (rows.mass * values) @ rows.Z + tilt, rows.mass * slopes
@@ -49,19 +47,15 @@ def solve(rows: Whitened, score: Score, start: Array, residuals: Array, tilt: Ar
         coef, residuals = coef + length * step, residuals - length * change
         if (coef - start) @ (coef - start) > furthest:
             return Root(start, before, variance, np.zeros(len(before)))
-        if length**2 * (step @ step) <= settled * variance:
+        if length**2 * (step @ step) <= SETTLED * variance:
             break
     return Root(coef, residuals, variance, weights * (before - residuals) / total)
-
-
-def _affordable(p: int) -> int:
-    return int(HESSIAN_BUDGET / p**2)
 
 
 def _newton_step(rows: Whitened, slopes: Array, weights: Array, total: float, gradient: Array) -> Array:
     """With many columns, only the rows of most leverage get their own curvature; the rest share the average."""
     p = len(gradient)
-    if (affordable := _affordable(p)) >= len(weights):
+    if (affordable := int(HESSIAN_BUDGET / p**2)) >= len(weights):
         (bent,) = (slopes != 1).nonzero()
         if 8 * len(bent) < len(slopes) and slopes.max() <= 1:  # as under clipping
             hessian = rows.moments - gram(rows.Z[bent], (rows.mass - weights)[bent])
