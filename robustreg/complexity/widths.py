@@ -64,7 +64,9 @@ class WidthCurve:
             + u * rise
             + u * (1 - u) * ((1 - u) * (slopes[low] * span - rise) - u * (slopes[high] * span - rise))
         )
-        return np.exp(np.where(span > 1e-9, np.minimum(cubic, np.maximum(tangents, ys[low] + u * rise)), tangents))
+        highest = np.maximum(tangents, ys[low] + u * rise)
+        between = np.minimum(cubic, highest)
+        return np.exp(np.where(span > 1e-9, between, tangents))
 
     def is_straight_below(self, r: float) -> bool:
         self._reach(math.log(r))

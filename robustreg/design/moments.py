@@ -89,5 +89,6 @@ def spectrum_of(rows: Rows, moments: Moments) -> tuple[Array, Array, Array]:
 def _whitened_moments(origin: Origin, whitening: Array, chunk: Chunk) -> tuple[Any, ...]:
     """The products of a few whitened columns with all the plain ones."""
     X, mass = chunk.X - origin.centre, chunk.w * chunk.counts / origin.mean_weight
-    parts = (np.asarray(X @ whitening[:, few]).T * mass @ X for few in blocks(whitening.shape[1], len(X)))
+    columns = (X @ whitening[:, few] for few in blocks(whitening.shape[1], len(X)))
+    parts = (np.asarray(each).T * mass @ X for each in columns)
     return (np.vstack([np.zeros((0, X.shape[1])), *parts]),)

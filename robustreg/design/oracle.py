@@ -56,7 +56,8 @@ class DistanceOracle:
         """The length of each row of `gaps`, a difference of two points."""
         if self.root is not None:
             return np.hypot(gaps[:, 0], np.linalg.norm(gaps[:, 1:] @ self.root.T, axis=1))
-        return np.sqrt(gaps[:, 0] ** 2 + np.maximum(dots(gaps[:, 1:] @ self.matrix, gaps[:, 1:]), 0.0))
+        squares = dots(gaps[:, 1:] @ self.matrix, gaps[:, 1:]).clip(0.0)
+        return np.sqrt(gaps[:, 0] ** 2 + squares)
 
 
 def make_oracle(design: Design, cov: Array | None, eta: float | None, names: Sequence[str]) -> DistanceOracle:

@@ -78,7 +78,8 @@ class Panel:
         centre = np.median(X[:: len(X) // 1000 + 1], axis=0)
         table, before = np.empty((len(centre), len(weights))), np.empty(len(centre))
         for j, column in enumerate(X.T):
-            before[j] = weights @ np.square(np.subtract(column[self.shared], centre[j], out=table[j]))
+            centred = np.subtract(column[self.shared], centre[j], out=table[j])
+            before[j] = weights @ np.square(centred)
         moments = gram(self.within.remove(table).T, weights)
         lone = np.diag(moments) <= DETERMINED * before
         table[lone] = 0.0

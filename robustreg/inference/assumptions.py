@@ -41,7 +41,9 @@ def _heaviest(Z: Array, mass: Array, lengths: Array) -> float:
     """Climbs the fourth moment from the directions of the farthest rows. In a wide table, takes the worst column."""
     found = max((float(_ratios(np.asarray(Z[:, few]), mass).max()) for few in blocks(*Z.shape[::-1])), default=1.0)
     if 0 < 5 * Z.shape[1] <= len(Z):
-        directions = np.asarray(Z[np.argsort(-mass * lengths**2)[:SEARCHES]])
+        order = np.argsort(-mass * lengths**2)
+        farthest = Z[order[:SEARCHES]]
+        directions = np.asarray(farthest)
         for _ in range(5):
             values = Z @ (directions.T / (np.linalg.norm(directions, axis=1) + TINY))
             directions = (values * values * values).T * mass @ Z

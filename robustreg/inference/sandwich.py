@@ -130,9 +130,8 @@ class Independent(Sandwich):
         by_design, by_terms, squares, cubes, design_squares, term_squares = np.asarray(sums)
         df = np.minimum(by_design**2 / (design_squares + TINY), 3 * by_terms**2 / (term_squares + TINY)) + 1
         skew = cubes**2 / (squares**3 + TINY)
-        return np.minimum(
-            np.minimum(df, np.maximum(1 / (1 / df + SKEW_COST * skew), LEAST_DF_FROM_SKEW)), self.residual_df
-        )
+        lowered: Array = np.maximum(1 / (1 / df + SKEW_COST * skew), LEAST_DF_FROM_SKEW)
+        return lowered.clip(max=df).clip(max=self.residual_df)
 
     def joint_df(self, contrasts: Array) -> float:
         """q (q + 1) / the sum of |term|^4, which matches a Wishart's spread (Pustejovsky and Tipton)."""
@@ -162,7 +161,8 @@ class Independent(Sandwich):
         """For each contrast, the sums over a few rows that `df` needs. Those rows are overwritten."""
         rows, unit = self.sample, self.design.tall_axes.residual_sd + self.design.rounding
         along, w = np.asarray(along[block]), rows.w[block]
-        terms = along * (rows.left_out[block, None] / unit) if terms is None else np.asarray(terms[block]) / unit
+        left_out, own = rows.left_out[block, None] / unit, None if terms is None else terms[block]
+        terms = along * left_out if own is None else np.asarray(own) / unit
         by_design, squares = np.square(along, out=along), np.square(terms)
         by_terms = by_design * (self._borrowed[block, None] / unit**2)
         by_terms += squares

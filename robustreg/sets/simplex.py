@@ -79,7 +79,8 @@ def shift_to_sum(points: Array, normal: Array, lower: Array | float, upper: Arra
 
     def at(places: Array) -> tuple[Array, Array]:
         found = points[:, None] - kinks[rows[:, None], places, None] * normal
-        np.minimum(np.maximum(found, lower, out=found), upper, out=found)
+        np.maximum(found, lower, out=found)
+        np.minimum(found, upper, out=found)
         return found, (found.reshape(-1, len(normal)) @ normal).reshape(places.shape) - total
 
     rows, low, span = np.arange(len(points)), np.zeros((len(points), 1), int), kinks.shape[1] - 1
