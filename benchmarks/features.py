@@ -1,6 +1,5 @@
 """Each feature at a usual size and at ten times it, through Python and the command. Run it on an idle machine."""
 
-import compileall
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -13,7 +12,7 @@ import typer
 
 import robustreg
 from benchmarks.common import print_table
-from benchmarks.speed import COMMAND, run, timed
+from benchmarks.speed import COMMAND, compile_package, run, timed
 from robustreg.simulation.comparison import errors_by_method
 from robustreg.simulation.scenarios import SCENARIOS
 
@@ -104,7 +103,7 @@ def _times(n: int) -> dict[str, list[float | None]]:
 
 
 def main(rows: int = 20_000) -> None:
-    compileall.compile_dir(Path(robustreg.__file__).parent, quiet=1)  # as an installed package is
+    compile_package()
     small, large = _times(rows), _times(10 * rows)
     header = ["Seconds", f"Python, {rows:,} rows", f"{10 * rows:,}", f"Command, {rows:,} rows", f"{10 * rows:,}"]
     print_table(header, ([name, own[0], large[name][0], own[1], large[name][1]] for name, own in small.items()), ".3f")

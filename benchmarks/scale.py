@@ -1,6 +1,5 @@
 """Memory: a folder of parts sorted by the target, many levels, and the bytes that a pass sends. For Linux or macOS."""
 
-import compileall
 import json
 import os
 import pickle
@@ -15,9 +14,8 @@ import numpy as np
 import polars as pl
 import typer
 
-import robustreg
 from benchmarks.common import in_parallel, print_table
-from benchmarks.speed import COMMAND
+from benchmarks.speed import COMMAND, compile_package
 from robustreg.api.fitting import fit_datasets
 from robustreg.core.rows import Rows, in_memory
 from robustreg.core.rows.chunks import Task
@@ -75,7 +73,7 @@ def stream(rows: int = 20_000_000) -> None:
 @app.command()
 def levels(rows: int = 43_000, count: int = 1_000) -> None:
     """The whole command on a file with one number and columns of many levels. The best of three runs."""
-    compileall.compile_dir(Path(robustreg.__file__).parent, quiet=1)  # as an installed package is
+    compile_package()
     rng = np.random.default_rng(5)
 
     def row(label: str, n: int, columns: str, scenario: str, *options: str) -> list[Any]:

@@ -50,6 +50,11 @@ def run(*words: object) -> None:
     subprocess.run([str(word) for word in words], check=True, capture_output=True)
 
 
+def compile_package() -> None:
+    """To bytecode, as an installed package is."""
+    compileall.compile_dir(Path(robustreg.__file__).parent, quiet=1)
+
+
 def _sklearn(name: str, draw: Draw) -> tuple[Any, float]:
     from sklearn import linear_model
 
@@ -171,7 +176,7 @@ def _duel(folder: Path) -> list[float]:
 @app.command()
 def commands() -> None:
     """Whole commands, from the start of Python."""
-    compileall.compile_dir(Path(robustreg.__file__).parent, quiet=1)  # as an installed package is
+    compile_package()
     with tempfile.TemporaryDirectory() as name:
         small, large, model = Path("sample_data"), Path(name), Path(name) / "model.json"
         run(*COMMAND, "simulate", "uneven-skew", "-o", large, "--rows", 500_000, "--features", 20)

@@ -162,3 +162,8 @@ def test_a_near_perfect_wide_fit_is_judged_whatever_the_last_row(noise, rng):
     for order in (np.argsort(np.abs(y - y.mean())), np.argsort(-np.abs(y - y.mean()))):
         result = robustreg.fit(X[order], y[order], constraint=robustreg.L1Ball())
         assert ("near-perfect-fit" in codes(result)) == (noise < 1)
+
+
+def test_an_exact_fit_by_medians_has_finite_intervals(rng):
+    X = rng.integers(9, size=(200, 3)).astype(float)
+    assert robustreg.fit(X, X @ [0.1, 0.2, 0.3], method="mom").intervals[:, 0] == pytest.approx([0.1, 0.2, 0.3])

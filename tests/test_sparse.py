@@ -153,8 +153,3 @@ def test_nearly_dependent_columns_beside_many_levels_keep_their_digits(rows, rng
     ours, wanted = (robustreg.fit(each, frame.y, method="erm") for each in (sparse.csr_array(X), centred))
     assert ours.coef[-1] == pytest.approx(wanted.coef[-1], rel=1e-4)
     assert ours.standard_errors[-1] == pytest.approx(wanted.standard_errors[-1], rel=1e-4)
-
-
-def test_an_exact_fit_by_medians_has_finite_intervals(rng):
-    X = rng.integers(9, size=(200, 3)).astype(float)
-    assert robustreg.fit(X, X @ [0.1, 0.2, 0.3], method="mom").intervals[:, 0] == pytest.approx([0.1, 0.2, 0.3])

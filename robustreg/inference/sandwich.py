@@ -161,8 +161,11 @@ class Independent(Sandwich):
         """For each contrast, the sums over a few rows that `df` needs. Those rows are overwritten."""
         rows, unit = self.sample, self.design.tall_axes.residual_sd + self.design.rounding
         along, w = np.asarray(along[block]), rows.w[block]
-        left_out, own = rows.left_out[block, None] / unit, None if terms is None else terms[block]
-        terms = along * left_out if own is None else np.asarray(own) / unit
+        if terms is None:
+            terms = along * (rows.left_out[block, None] / unit)
+        else:
+            terms = np.asarray(terms[block])
+            terms = terms / unit
         by_design, squares = np.square(along, out=along), np.square(terms)
         by_terms = by_design * (self._borrowed[block, None] / unit**2)
         by_terms += squares
